@@ -35,12 +35,12 @@ from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher, topic
 from roomscribe.delivery.store import Store
 from roomscribe.events import Description, Event
-from roomscribe.heartbeat import Heart
-from roomscribe.inbox import Inbox
+from roomscribe.messages.heartbeat import Heart
+from roomscribe.messages.inbox import Inbox
+from roomscribe.messages.state import UnitState
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.opening import open_source
 from roomscribe.sources.simulated import simulated_resident
-from roomscribe.state import UnitState
 from tests.mosquitto import Mosquitto, until
 
 UNITS, CANARIES = int(os.environ.get("UNITS", 60)), 3
@@ -78,7 +78,7 @@ def run(module: str, *arguments: object) -> str:
 
 
 def home(folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None:
-    from roomscribe.updates import keeper
+    from roomscribe.running import keeper
 
     keeper.FIRST_CHECK_S = float("inf")  # they check when told to
     served, bundle = folder / "repository", Bundle.read()

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.live_camera import cpu_s, megabytes
 from roomscribe.care.diary import TALLY_S, Tally, Total
-from roomscribe.clock import Moment, Reading
 from roomscribe.delivery.store import HISTORY_S, Note, Parcel, Store
 from roomscribe.events import Description, Event
+from roomscribe.system.clock import Moment, Reading
 from tests.appliance import Running
 from tests.mosquitto import free_port
 

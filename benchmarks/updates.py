@@ -15,10 +15,10 @@ from benchmarks.vision_common import frame_folder, vision_bundle
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
 from roomscribe.config import load_settings
-from roomscribe.lookout import Lookout
+from roomscribe.running.keeper import Keeper
+from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source, read_captures
 from roomscribe.sources.skipped import Skipped
-from roomscribe.updates.keeper import Keeper
 from tests.updates.parts import Home
 
 FPS = 15

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomscribe import inbox as module
-from roomscribe.commands import COMMANDS
-from roomscribe.inbox import MAX_WAITING, MQTT, Inbox
-from roomscribe.state import UnitState
+from roomscribe.messages import inbox as module
+from roomscribe.messages.commands import COMMANDS
+from roomscribe.messages.inbox import MAX_WAITING, MQTT, Inbox
+from roomscribe.messages.state import UnitState
 
 TEST = b'{"command": "test_alert"}'
 

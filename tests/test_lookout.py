@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomscribe import lookout as module
 from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
 from roomscribe.frames import Skeletons
-from roomscribe.lookout import Lookout
 from roomscribe.pipeline import Pipeline
+from roomscribe.running import lookout as module
+from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source
 from roomscribe.sources.replay import STEP_S, paced
 from roomscribe.sources.simulated import simulated_resident

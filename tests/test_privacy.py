@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 import pytest
 
-from roomscribe.inbox import Inbox
+from roomscribe.messages.inbox import Inbox
 from roomscribe.web.app import STATIC, create_app
 from roomscribe.web.board import Board
 from tests.appliance import launch_fixture  # noqa: F401

@@ -5,11 +5,13 @@ import time
 
 import pytest
 
-from roomscribe import clock, consent, privacy
-from roomscribe.clock import Clock
-from roomscribe.consent import ConsentFile
 from roomscribe.errors import InputError
-from roomscribe.privacy import FILE_NAME, Privacy
+from roomscribe.privacy import consent
+from roomscribe.privacy import mode as privacy
+from roomscribe.privacy.consent import ConsentFile
+from roomscribe.privacy.mode import FILE_NAME, Privacy
+from roomscribe.system import clock
+from roomscribe.system.clock import Clock
 from tests.appliance import roomscribe
 from tests.mosquitto import free_port
 

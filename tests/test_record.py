@@ -11,8 +11,8 @@ import pytest
 from roomscribe.bundle import STARTER
 from roomscribe.errors import InputError
 from roomscribe.frames import HEAD, Skeletons
-from roomscribe.record import Take
 from roomscribe.sources.skeleton_files import load_skeletons
+from roomscribe.tools.record import Take
 from tests.appliance import COMMAND, described, roomscribe
 from tests.mosquitto import until
 from tests.sources import cameras

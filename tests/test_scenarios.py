@@ -31,7 +31,7 @@ import pathlib, time
 import roomscribe.clock
 here, wall = pathlib.Path(__file__).parent, time.time
 time.time = lambda: wall() + (here / "jump").stat().st_mtime - 2e9
-roomscribe.clock.boot_id = (here / "boot").read_text
+roomscribe.system.clock.boot_id = (here / "boot").read_text
 """
 
 

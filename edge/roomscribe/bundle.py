@@ -17,8 +17,8 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from roomscribe.errors import InputError
-from roomscribe.files import replacing
 from roomscribe.frames import Array
+from roomscribe.system.files import replacing
 
 FORMAT = 1
 STARTER = Path(__file__).with_name("starter.bundle")

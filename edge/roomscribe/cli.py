@@ -60,9 +60,9 @@ def _complain(error: Exception) -> int:
 def _describe(arguments: argparse.Namespace) -> int:
     from roomscribe.bundle import STARTER, Bundle
     from roomscribe.config import load_settings
-    from roomscribe.describe import describe, readable
     from roomscribe.events import Event
     from roomscribe.pipeline import Pipeline
+    from roomscribe.tools.describe import describe, readable
 
     logging.basicConfig(level=logging.WARNING, format="roomscribe: %(message)s")
     language = load_settings(None, {"language": arguments.language, "unit": "describe"}).language
@@ -106,7 +106,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _record(arguments: argparse.Namespace) -> int:
     from roomscribe.config import load_settings
-    from roomscribe.record import record
+    from roomscribe.tools.record import record
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     flags = {key: vars(arguments)[key] for key in ("source", "bundle", "unit", "state_dir")}
@@ -117,7 +117,7 @@ def _record(arguments: argparse.Namespace) -> int:
 
 def _consent(arguments: argparse.Namespace) -> int:
     from roomscribe.config import load_settings
-    from roomscribe.consent import ConsentFile
+    from roomscribe.privacy.consent import ConsentFile
 
     settings = load_settings(arguments.config, _flags(arguments))
     file = ConsentFile(settings.state_folder, settings.unit)
@@ -135,7 +135,7 @@ def _consent(arguments: argparse.Namespace) -> int:
 
 def _erase(arguments: argparse.Namespace) -> int:
     from roomscribe.config import load_settings
-    from roomscribe.erase import erase
+    from roomscribe.tools.erase import erase
 
     erase(load_settings(arguments.config, _flags(arguments)), arguments.keep_consent)
     return 0
@@ -162,7 +162,7 @@ def _seconds(text: str) -> float:
 
 def _demo(arguments: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that an early stop also cleans up
-    from roomscribe.demo import demo
+    from roomscribe.tools.demo import demo
 
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
     demo(_flags(arguments), arguments.fall)

@@ -15,15 +15,15 @@ from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher
 from roomscribe.delivery.store import Store
 from roomscribe.events import Alert, Description
-from roomscribe.inbox import Inbox
-from roomscribe.journal import Journal
-from roomscribe.lookout import Lookout
-from roomscribe.notify import Notifier
-from roomscribe.privacy import Privacy
-from roomscribe.reporter import Reporter
+from roomscribe.messages.inbox import Inbox
+from roomscribe.privacy.mode import Privacy
+from roomscribe.running.journal import Journal
+from roomscribe.running.keeper import Keeper
+from roomscribe.running.lookout import Lookout
+from roomscribe.running.reporter import Reporter
+from roomscribe.running.ward import Ward
 from roomscribe.sources.opening import Source
-from roomscribe.updates.keeper import Keeper
-from roomscribe.ward import Ward
+from roomscribe.system.notify import Notifier
 from roomscribe.web.board import Board
 from roomscribe.web.server import WebServer
 

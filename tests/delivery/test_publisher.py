@@ -12,9 +12,9 @@ from roomscribe.delivery import publisher as module
 from roomscribe.delivery.connection import Connection, Login
 from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher
-from roomscribe.demo import embedded_broker
 from roomscribe.errors import InputError
-from roomscribe.inbox import Inbox
+from roomscribe.messages.inbox import Inbox
+from roomscribe.tools.demo import embedded_broker
 from tests.delivery.parts import ALERT, TYPE, FlakyStore, event
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 

@@ -12,7 +12,7 @@ import trustme
 
 from roomscribe.cli import main
 from roomscribe.fleet import orders
-from roomscribe.inbox import Refused
+from roomscribe.messages.inbox import Refused
 from tests.appliance import Running
 from tests.delivery.parts import alert, event
 from tests.fleet.parts import incident, start_unit_fixture  # noqa: F401

@@ -8,10 +8,10 @@ from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from roomscribe.cli import main
-from roomscribe.commands import COMMANDS
 from roomscribe.delivery import connection, outbox
 from roomscribe.delivery.home_assistant import HomeAssistant, discovery
-from roomscribe.update_status import UpdateStatus
+from roomscribe.messages.commands import COMMANDS
+from roomscribe.messages.update_status import UpdateStatus
 from tests.delivery.parts import alert, event
 from tests.fleet.parts import incident, start_unit_fixture, state  # noqa: F401
 from tests.mosquitto import broker_fixture, until  # noqa: F401

@@ -11,9 +11,9 @@ from roomscribe.fleet.roster import Now, Roster
 from roomscribe.fleet.terminal import plain
 from roomscribe.fleet.view import lines
 from roomscribe.fleet.watch import Ticker
-from roomscribe.heartbeat import Heart, board_identity
-from roomscribe.state import Part
-from roomscribe.update_status import UpdateStatus
+from roomscribe.messages.heartbeat import Heart, board_identity
+from roomscribe.messages.state import Part
+from roomscribe.messages.update_status import UpdateStatus
 from tests.delivery.parts import alert, event
 from tests.fleet.parts import incident, state
 

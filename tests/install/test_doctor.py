@@ -11,10 +11,10 @@ import pytest
 import trustme
 
 from roomscribe.config import load_settings
-from roomscribe.consent import ConsentFile
 from roomscribe.doctor import board, models, service
 from roomscribe.doctor.examination import examine
 from roomscribe.doctor.patient import Patient
+from roomscribe.privacy.consent import ConsentFile
 from tests.appliance import launch_fixture, roomscribe  # noqa: F401
 from tests.mosquitto import broker_fixture, free_port, until  # noqa: F401
 from tests.perception.networks import vision_bundle

@@ -10,13 +10,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from roomscribe import notify
 from roomscribe.bundle import Bundle
 from roomscribe.config import load_settings
 from roomscribe.daemon import Daemon
-from roomscribe.notify import Notifier
+from roomscribe.running.ward import Ward
 from roomscribe.sources.opening import open_source
-from roomscribe.ward import Ward
+from roomscribe.system import notify
+from roomscribe.system.notify import Notifier
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 
 

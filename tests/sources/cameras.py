@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomscribe.consent import ConsentFile
+from roomscribe.privacy.consent import ConsentFile
 
 STAND_IN = Path(__file__).with_name("stand_in")
 HEIGHT_M, TILT_DEG, WALL_M = 2.0, 20.0, 4.5

@@ -16,11 +16,12 @@ from roomscribe.config import load_settings
 from roomscribe.daemon import Daemon
 from roomscribe.errors import InputError
 from roomscribe.frames import Skeletons
-from roomscribe.lookout import Lookout
 from roomscribe.motion.follower import Follower
+from roomscribe.running import keeper
+from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source
 from roomscribe.sources.simulated import simulated_resident
-from roomscribe.updates import errand, keeper
+from roomscribe.updates import errand
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 from tests.updates.parts import starter, variant
 from tests.updates.test_switching import assert_same_actions, replay
@@ -134,14 +135,14 @@ def test_a_flood_of_errors_rolls_back_even_on_a_full_disk_and_is_remembered(home
 
 
 def test_a_slow_model_is_rolled_back_and_a_good_one_passes(home, monkeypatch):
-    monkeypatch.setattr("roomscribe.updates.probation.WINDOW_S", 0.3)
-    monkeypatch.setattr("roomscribe.updates.probation.MAX_SLOWDOWN", 0)
+    monkeypatch.setattr("roomscribe.running.probation.WINDOW_S", 0.3)
+    monkeypatch.setattr("roomscribe.running.probation.MAX_SLOWDOWN", 0)
     feed = Follower.feed
     with running(home, "probation_minutes = 0.1") as unit:
         monkeypatch.setattr(Follower, "feed", lambda *a: time.sleep(0.3 * (unit.model == "slow")) or feed(*a))
         assert model(home, "install", home.file(variant("slow"))) == 0
         unit.until(lambda status: "too slow" in status.note and unit.model == starter().name)
-        monkeypatch.setattr("roomscribe.updates.probation.MAX_LOAD", 1e9)
+        monkeypatch.setattr("roomscribe.running.probation.MAX_LOAD", 1e9)
         assert model(home, "install", home.file(variant("good"))) == 0
         unit.until(lambda status: unit.model == "good" and status.step == "idle" and status.ok)
         assert not home.slots.read().on_probation

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roomscribe.effort import Effort
 from roomscribe.errors import InputError
+from roomscribe.running.effort import Effort
+from roomscribe.running.probation import Probation
 from roomscribe.updates.ledger import POWER_CUTS, Ledger, Model
-from roomscribe.updates.probation import Probation
 from tests.updates.parts import variant
 
 MODELS = [Model(digest=digit * 64, name=f"v{digit}") for digit in "123"]

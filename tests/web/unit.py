@@ -8,7 +8,7 @@ import trustme
 
 from roomscribe.care.diary import Diary
 from roomscribe.events import Description, Event, RoomState
-from roomscribe.state import SeenPerson, UnitState
+from roomscribe.messages.state import SeenPerson, UnitState
 from roomscribe.web.board import Board, Health, today
 
 HEALTHY = Health("kinect", True, "30 frames a second", True, "", True, "", {}, 0, 900)

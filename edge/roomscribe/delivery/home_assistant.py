@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from roomscribe import __version__
-from roomscribe.commands import SetPrivacy
 from roomscribe.delivery.publisher import topic
 from roomscribe.delivery.store import Parcel
+from roomscribe.messages.commands import SetPrivacy
 
 MARKER_NAME = "home-assistant.announced"  # in the state folder, while the broker may hold a discovery
 LIVE_TOPICS = {"roomscribe.description": "live_descriptions", "roomscribe.alert": "live_alerts"}

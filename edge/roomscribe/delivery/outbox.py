@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from roomscribe.clock import Clock
 from roomscribe.delivery.store import Note, Parcel, Store
 from roomscribe.events import Alert, Event
+from roomscribe.system.clock import Clock
 
 MAX_HELD_EVENTS = 10_000  # in memory, while the disk fails; alerts may pass it
 READ_AHEAD_EVENTS = 1000  # per priority

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 
 from paho.mqtt.client import MQTTMessage
 
-from roomscribe.commands import Result
 from roomscribe.delivery.connection import BrokerError, Connection, Login
 from roomscribe.delivery.outbox import ROUTES, Outbox
 from roomscribe.delivery.store import Parcel
-from roomscribe.inbox import MAX_WAITING, MQTT, Inbox
+from roomscribe.messages.commands import Result
+from roomscribe.messages.inbox import MAX_WAITING, MQTT, Inbox
 
 if TYPE_CHECKING:
     from roomscribe.delivery.home_assistant import HomeAssistant

@@ -11,8 +11,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from roomscribe.clock import Reading
 from roomscribe.errors import InputError
+from roomscribe.system.clock import Reading
 
 FORMAT = 1
 FILE_NAME = "events.sqlite"

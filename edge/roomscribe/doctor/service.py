@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from roomscribe import __version__
 from roomscribe.config import Settings
-from roomscribe.consent import ConsentFile
 from roomscribe.delivery.connection import BrokerError, Login
 from roomscribe.doctor.findings import Finding, fail, ok, skip, warn
 from roomscribe.doctor.patient import Patient
 from roomscribe.errors import InputError
+from roomscribe.privacy.consent import ConsentFile
 from roomscribe.sources.opening import open_source
 
 _RESTART = "sudo systemctl restart roomscribe"

@@ -9,11 +9,11 @@ from datetime import datetime, timezone
 
 from pydantic import ValidationError
 
-from roomscribe.commands import COMMANDS, Acknowledge, Close, Command, Result
 from roomscribe.errors import InputError
 from roomscribe.fleet.link import PRESENCE, Link
 from roomscribe.fleet.roster import Now, Unit
-from roomscribe.inbox import LONGEST_WAIT_S
+from roomscribe.messages.commands import COMMANDS, Acknowledge, Close, Command, Result
+from roomscribe.messages.inbox import LONGEST_WAIT_S
 
 TOPICS = PRESENCE | {"result": 1}
 ANSWER_WITHIN_S = LONGEST_WAIT_S + 2

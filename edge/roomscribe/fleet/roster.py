@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 from roomscribe.errors import InputError
 from roomscribe.fleet.link import Message
 from roomscribe.fleet.terminal import duration
-from roomscribe.heartbeat import EVERY_S, Heartbeat
-from roomscribe.state import Part
+from roomscribe.messages.heartbeat import EVERY_S, Heartbeat
+from roomscribe.messages.state import Part
 
 SILENT_AFTER_S = 3 * EVERY_S
 RIVALS_WITHIN_S = 60.0  # clones push each other off the broker every few seconds; a swap takes longer

@@ -15,12 +15,12 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from roomscribe import __version__
 from roomscribe.care.summary import Handover
-from roomscribe.commands import COMMANDS, Result
 from roomscribe.delivery.home_assistant import LIVE_TOPICS
 from roomscribe.delivery.outbox import ROUTES
 from roomscribe.delivery.publisher import RETAINED_TOPICS, topic
 from roomscribe.events import Alert, Description, Event
-from roomscribe.state import UnitState
+from roomscribe.messages.commands import COMMANDS, Result
+from roomscribe.messages.state import UnitState
 
 _DESCRIPTION, _ALERT = "roomscribe.description", "roomscribe.alert"
 

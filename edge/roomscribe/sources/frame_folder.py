@@ -13,11 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from roomscribe.captures import Capture, Picture, Pinhole
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import Array
 from roomscribe.sources.images import BadImage, decode, depth_png_shape
 from roomscribe.sources.json_files import MAX_JSON_BYTES, parse_json
 from roomscribe.sources.skipped import Skipped
+from roomscribe.system.files import reading
 
 MAX_IMAGE_BYTES = 64 << 20
 _STREAMS: tuple[str, ...] = ("depth", "color", "ir")

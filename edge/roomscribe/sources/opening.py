@@ -12,9 +12,9 @@ from roomscribe.captures import Capture
 from roomscribe.config import CameraSettings
 from roomscribe.errors import InputError
 from roomscribe.frames import Skeletons
-from roomscribe.process import forbid_core_dumps, return_large_blocks
 from roomscribe.sources.skeleton_files import read_skeletons
 from roomscribe.sources.skipped import Skipped
+from roomscribe.system.process import forbid_core_dumps, return_large_blocks
 
 if TYPE_CHECKING:
     from roomscribe.sources.kinect.live import Kinect

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading, replacing
 from roomscribe.frames import Skeletons
 from roomscribe.sources import skeleton_csv, skeleton_npz
 from roomscribe.sources.skeleton_checks import checked
+from roomscribe.system.files import reading, replacing
 
 _READERS = {".npz": skeleton_npz.read, ".csv": skeleton_csv.read, ".tsv": skeleton_csv.read}
 _WRITERS = {".npz": skeleton_npz.write, ".csv": skeleton_csv.write}

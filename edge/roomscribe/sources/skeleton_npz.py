@@ -17,10 +17,10 @@ import numpy as np
 from numpy.lib import format as npy
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import JOINTS, OBJECT, Array, Skeletons
 from roomscribe.sources.skeleton_checks import BLOCK_FRAMES, MAX_FRAMES, RawBlock, stored
 from roomscribe.sources.tables import plain_name
+from roomscribe.system.files import reading
 
 MAX_JOINTS = 256
 MAX_UNPACKED_BYTES = 4 << 30

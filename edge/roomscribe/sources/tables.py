@@ -14,8 +14,8 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import Array
+from roomscribe.system.files import reading
 
 SEPARATORS = ",;\t|"
 MAX_LINE_CHARS = 65_536

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from roomscribe.errors import InputError
-from roomscribe.process import die_with_parent
+from roomscribe.system.process import die_with_parent
 from roomscribe.updates.client import connect
 from roomscribe.updates.errand import Job, Progress
 from roomscribe.updates.ledger import Model

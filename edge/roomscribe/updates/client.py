@@ -14,7 +14,7 @@ from tuf.ngclient import Updater
 from urllib3.exceptions import HTTPError
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading, replacing, sync_folder
+from roomscribe.system.files import reading, replacing, sync_folder
 from roomscribe.updates.catalogue import CATALOGUE, MAX_CATALOGUE_BYTES, Catalogue, target_of
 
 _KEPT = "root_history/*.root.json", "timestamp.json", "snapshot.json", "targets.json"

@@ -65,7 +65,7 @@ def _run(arguments: argparse.Namespace) -> int:
 def _install(path: Path, settings: Settings, slots: Slots) -> None:
     import shutil
 
-    from roomscribe.files import reading, replacing
+    from roomscribe.system.files import reading, replacing
     from roomscribe.updates.ledger import Model
     from roomscribe.updates.slots import digest_of
     from roomscribe.updates.trial import needs_of, try_out

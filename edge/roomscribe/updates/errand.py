@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from roomscribe.update_status import Step
+from roomscribe.messages.update_status import Step
 from roomscribe.updates.ledger import Model
 from roomscribe.updates.trial import Needs
 

@@ -15,9 +15,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from roomscribe.bundle import Bundle
-from roomscribe.consent import save_state
 from roomscribe.errors import InputError
-from roomscribe.files import reading, sync_folder
+from roomscribe.privacy.consent import save_state
+from roomscribe.system.files import reading, sync_folder
 from roomscribe.updates.ledger import Ledger, Model
 
 log = logging.getLogger(__name__)

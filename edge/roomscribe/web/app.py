@@ -9,8 +9,8 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry, generate_latest
 
-from roomscribe.commands import MAX_BYTES, Result
-from roomscribe.inbox import LONGEST_WAIT_S, Inbox
+from roomscribe.messages.commands import MAX_BYTES, Result
+from roomscribe.messages.inbox import LONGEST_WAIT_S, Inbox
 from roomscribe.web.board import Board
 from roomscribe.web.download import summaries_csv
 from roomscribe.web.monitoring import Metrics, health_report

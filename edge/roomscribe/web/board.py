@@ -15,7 +15,7 @@ from roomscribe.care.diary import Total
 from roomscribe.care.summary import Summary
 from roomscribe.events import Alert, Description, Event, RoomPlan
 from roomscribe.frames import Array
-from roomscribe.state import UnitState
+from roomscribe.messages.state import UnitState
 
 STALLED_AFTER_S = 5.0  # without a heartbeat; one is due every second
 TIMELINE_ENTRIES = 100

@@ -16,7 +16,7 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from roomscribe.errors import InputError
-from roomscribe.inbox import Inbox
+from roomscribe.messages.inbox import Inbox
 from roomscribe.web.app import create_app
 from roomscribe.web.board import Board
 from roomscribe.web.guard import Guard, Login, host_name

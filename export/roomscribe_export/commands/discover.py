@@ -32,8 +32,8 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
 def run(arguments: argparse.Namespace) -> None:
     from roomscribe.bundle import STARTER, Bundle
-    from roomscribe.files import replacing
     from roomscribe.motion.model import MotionModel
+    from roomscribe.system.files import replacing
     from roomscribe_export.datasets.labels import LABELS
     from roomscribe_export.space.discovery import recordings_in, recurring, unrecognised, write_clips
     from roomscribe_export.space.drawing import strips

@@ -29,7 +29,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
 def run(arguments: argparse.Namespace) -> None:
     from roomscribe.bundle import STARTER, Bundle
-    from roomscribe.files import replacing
+    from roomscribe.system.files import replacing
     from roomscribe_export.evaluation.protocols import leave_one_subject_out, on_test_rows
     from roomscribe_export.evaluation.summary import figures, readable
     from roomscribe_export.parallel import workers

@@ -28,11 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from roomscribe.bundle import STARTER, Bundle
-    from roomscribe.files import replacing
     from roomscribe.language.model import LanguageModel
     from roomscribe.language.narrator import Narrator
     from roomscribe.motion.model import MotionModel
     from roomscribe.sources.skeleton_files import save_skeletons
+    from roomscribe.system.files import replacing
     from roomscribe_export.space.acting import act
     from roomscribe_export.space.drawing import animation
     from roomscribe_export.space.meaning import Meanings

@@ -11,10 +11,10 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from roomscribe.errors import InputError
 from roomscribe.events import UNRECOGNISED
-from roomscribe.files import reading
 from roomscribe.motion.body import in_view
 from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
 from roomscribe.sources.tables import plain_name
+from roomscribe.system.files import reading
 from roomscribe_export.datasets.labels import Row, add_labels, labelled_recordings
 
 

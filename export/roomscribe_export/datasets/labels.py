@@ -15,9 +15,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from roomscribe.errors import InputError
-from roomscribe.files import replacing
 from roomscribe.language.phrases import ADDITIONS, SLOT, TEMPLATES
 from roomscribe.sources.tables import Record, Table, open_table, plain_name
+from roomscribe.system.files import replacing
 
 LABELS = "labels.csv"
 COLUMNS = ("recording", "subject", "start_s", "end_s", "motion", "object", "sentence", "split")

@@ -10,7 +10,7 @@ from securesystemslib.signer import CryptoSigner
 from tuf.api.metadata import Root
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading, replacing, sync_folder
+from roomscribe.system.files import reading, replacing, sync_folder
 
 
 class Keys:

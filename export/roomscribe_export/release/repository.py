@@ -19,7 +19,7 @@ from tuf.api.exceptions import RepositoryError
 from tuf.api.metadata import Metadata, MetaFile, Root, Signed, Snapshot, TargetFile, Targets, Timestamp
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading, replacing, sync_folder
+from roomscribe.system.files import reading, replacing, sync_folder
 from roomscribe.updates.catalogue import CATALOGUE, Catalogue, target_of
 from roomscribe_export.release.keys import Keys
 

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import Array
 from roomscribe.perception.objects.fisher import resized
 from roomscribe.perception.objects.hands import MIN_CROP_PX
 from roomscribe.sources.tables import plain_name
+from roomscribe.system.files import reading
 from roomscribe_export.datasets.labels import LABELS
 
 NOTHING = "nothing"  # the subfolder for empty hands, and for things that must not be named

@@ -9,8 +9,8 @@ from safetensors.numpy import load
 
 from roomscribe.bundle import pack
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.perception.objects.model import GRAPH, NETWORK, NetworkModel
+from roomscribe.system.files import reading
 from roomscribe_export.vision.objects_onnx import to_onnx
 
 REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from roomscribe.bundle import pack
 from roomscribe.errors import InputError
-from roomscribe.files import reading, replacing
 from roomscribe.perception.pose import DETECTOR, FOLDER, LANDMARKS, PoseSettings
+from roomscribe.system.files import reading, replacing
 from roomscribe_export.vision.tflite_to_onnx import to_onnx
 
 # The wheel is only unpacked, so any platform's will do. Naming one makes the download the same everywhere.

@@ -13,7 +13,7 @@ import socket
 import sys
 from typing import Any
 
-from roomscribe.process import die_with_parent, forbid_core_dumps
+from roomscribe.system.process import die_with_parent, forbid_core_dumps
 
 CAPTURE_WAIT_MS = 500
 IMU_SAMPLES = 4  # a frame, of the 1,600 a second. Never "until none is left": see below.

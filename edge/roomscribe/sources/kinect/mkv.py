@@ -11,12 +11,12 @@ import numpy as np
 
 from roomscribe.captures import Capture
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import Array
 from roomscribe.sources.images import BadImage, decode
 from roomscribe.sources.kinect.calibration import read_calibration
 from roomscribe.sources.kinect.rig import Rig
 from roomscribe.sources.skipped import Skipped
+from roomscribe.system.files import reading
 
 SAME_MOMENT_S = 1 / 60  # half the shortest time between frames
 GAP_S = 1.0  # the slowest rate is 5 a second

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import Array
+from roomscribe.system.files import reading
 
 MAX_FILE_BYTES = 512 << 20
 

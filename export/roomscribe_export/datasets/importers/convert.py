@@ -10,10 +10,10 @@ from typing import Protocol
 import numpy as np
 
 from roomscribe.errors import InputError
-from roomscribe.files import reading
 from roomscribe.frames import Skeletons
 from roomscribe.sources.skeleton_checks import RawBlock, checked
 from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
+from roomscribe.system.files import reading
 from roomscribe_export.datasets.importers import amc, azure_kinect, bvh, kard, kinect_v2, utkinect
 from roomscribe_export.datasets.importers.clip import Clip, Span
 from roomscribe_export.datasets.importers.options import FORMATS, Options

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import time
 
-from roomscribe import commands
 from roomscribe.events import Alert, Description
-from roomscribe.inbox import Inbox, Refused
-from roomscribe.lookout import Lookout
-from roomscribe.privacy import Privacy
-from roomscribe.updates.keeper import Keeper
+from roomscribe.messages import commands
+from roomscribe.messages.inbox import Inbox, Refused
+from roomscribe.privacy.mode import Privacy
+from roomscribe.running.keeper import Keeper
+from roomscribe.running.lookout import Lookout
 
 TICK_S = 1.0
 

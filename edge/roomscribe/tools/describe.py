@@ -9,8 +9,8 @@ from pathlib import Path
 from roomscribe.care.incidents import CareState
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description
-from roomscribe.lookout import NOT_DESCRIBING
 from roomscribe.pipeline import Pipeline
+from roomscribe.running.lookout import NOT_DESCRIBING
 from roomscribe.sources.opening import as_text, holds_images, read_captures, read_recording
 from roomscribe.sources.skeleton_files import load_skeletons
 from roomscribe.sources.skipped import Skipped

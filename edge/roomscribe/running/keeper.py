@@ -18,14 +18,14 @@ from roomscribe.care.wording import Wording
 from roomscribe.config import Settings
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description
-from roomscribe.inbox import Refused
-from roomscribe.lookout import Lookout
+from roomscribe.messages.inbox import Refused
+from roomscribe.messages.update_status import RejectedModel, Step, UpdateStatus
 from roomscribe.pipeline import Pipeline
-from roomscribe.process import returning_all_blocks
-from roomscribe.update_status import RejectedModel, Step, UpdateStatus
+from roomscribe.running.lookout import Lookout
+from roomscribe.running.probation import Probation
+from roomscribe.system.process import returning_all_blocks
 from roomscribe.updates.errand import Errand, Job
 from roomscribe.updates.ledger import Ledger, Model
-from roomscribe.updates.probation import Probation
 from roomscribe.updates.slots import Slots
 from roomscribe.updates.trial import Needs, needs_of
 

@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from roomscribe.clock import Moment
-from roomscribe.commands import LONGEST_PAUSE_MINUTES
-from roomscribe.consent import ConsentFile, save_state
 from roomscribe.errors import InputError
-from roomscribe.state import PrivacyReason
+from roomscribe.messages.commands import LONGEST_PAUSE_MINUTES
+from roomscribe.messages.state import PrivacyReason
+from roomscribe.privacy.consent import ConsentFile, save_state
+from roomscribe.system.clock import Moment
 
 FILE_NAME = "privacy.json"
 LOOK_EVERY_S = 1.0  # for a change by `roomscribe consent`, and to try a failed write again

@@ -19,13 +19,13 @@ from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
 from roomscribe.config import Settings
 from roomscribe.errors import InputError
-from roomscribe.files import replacing
 from roomscribe.frames import Skeletons
 from roomscribe.perception.observer import Observer
-from roomscribe.privacy import Privacy
+from roomscribe.privacy.mode import Privacy
 from roomscribe.sources import skeleton_csv
 from roomscribe.sources.kinect.live import Kinect
 from roomscribe.sources.opening import Source, holds_images, open_source
+from roomscribe.system.files import replacing
 
 SAVE_EVERY_S = 1.0  # of the source's time: the most that a kill or a power cut loses
 NO_CAMERA_S = 30.0  # for the first frame

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from roomscribe.events import Incident, PersonState, RoomState
-from roomscribe.heartbeat import Heartbeat
-from roomscribe.update_status import UpdateStatus
+from roomscribe.messages.heartbeat import Heartbeat
+from roomscribe.messages.update_status import UpdateStatus
 
 PrivacyReason = Literal["no_consent", "privacy_mode", "pause", "unreadable"]
 

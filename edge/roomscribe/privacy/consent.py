@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel
 
 from roomscribe.errors import InputError
-from roomscribe.files import replacing, sync_folder
+from roomscribe.system.files import replacing, sync_folder
 
 FILE_NAME = "consent.json"
 # A disk image carries the machine id to the next board, but not the board's serial number.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from roomscribe.commands import COMMANDS, MAX_BYTES, Command, GiveConsent, Result
+from roomscribe.messages.commands import COMMANDS, MAX_BYTES, Command, GiveConsent, Result
 
 MAX_WAITING = 100
 LONGEST_WAIT_S = 10.0  # for the frame loop; the sender has given up by then

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
 from roomscribe.care.incidents import CareState
-from roomscribe.effort import Effort
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description, RoomPlan, RoomState
 from roomscribe.frames import Array, Skeletons
 from roomscribe.perception.runtime import CPU
 from roomscribe.pipeline import BLIND_AFTER_S, Pipeline
-from roomscribe.process import returning_all_blocks
+from roomscribe.running.effort import Effort
 from roomscribe.sources.opening import Source, as_text
 from roomscribe.sources.replay import Feed, SourceEnded
+from roomscribe.system.process import returning_all_blocks
 
 if TYPE_CHECKING:
     from roomscribe.sources.kinect.live import Kinect

@@ -12,13 +12,13 @@ from roomscribe import __version__
 from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher
 from roomscribe.events import RoomState
-from roomscribe.heartbeat import Heart
-from roomscribe.journal import Journal
-from roomscribe.lookout import Lookout, View
-from roomscribe.privacy import Mode, Privacy
+from roomscribe.messages.heartbeat import Heart
+from roomscribe.messages.state import OpenIncident, Part, PrivacyState, SeenPerson, UnitState
+from roomscribe.privacy.mode import Mode, Privacy
+from roomscribe.running.journal import Journal
+from roomscribe.running.keeper import Keeper
+from roomscribe.running.lookout import Lookout, View
 from roomscribe.sources.opening import Source
-from roomscribe.state import OpenIncident, Part, PrivacyState, SeenPerson, UnitState
-from roomscribe.updates.keeper import Keeper
 from roomscribe.web.board import Board, Health
 
 # Privacy that nobody chose counts as a fault of the sensor, so that a fleet's monitoring finds it.

@@ -22,12 +22,12 @@ from roomscribe.daemon import Daemon
 from roomscribe.delivery.connection import BrokerError, Connection, Login
 from roomscribe.delivery.outbox import ROUTES
 from roomscribe.delivery.publisher import RETAINED_TOPICS, topic
-from roomscribe.describe import readable
 from roomscribe.errors import InputError
 from roomscribe.events import Event
 from roomscribe.sources.opening import Source, open_source
 from roomscribe.sources.simulated import simulated_resident
 from roomscribe.sources.staged_fall import with_a_fall
+from roomscribe.tools.describe import readable
 
 FAREWELL_S = 2.0
 

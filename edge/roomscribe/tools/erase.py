@@ -6,12 +6,12 @@ import contextlib
 import time
 
 from roomscribe.config import Settings
-from roomscribe.consent import ConsentFile
 from roomscribe.delivery.connection import BrokerError, Login
 from roomscribe.delivery.home_assistant import HomeAssistant
 from roomscribe.delivery.publisher import RETAINED_TOPICS, topic
 from roomscribe.delivery.store import FolderInUse, Store
 from roomscribe.errors import InputError
+from roomscribe.privacy.consent import ConsentFile
 
 BROKER_TIMEOUT_S = 10.0
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from roomscribe.effort import Effort
+from roomscribe.running.effort import Effort
 
 FAILURES = 3  # of the pipeline, in one probation
 WINDOW_S = 30.0  # of the source's time, over which speed is measured

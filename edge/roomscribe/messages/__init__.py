@@ -1,0 +1,1 @@
+"""What a unit says of itself, and what it can be told."""

@@ -1,0 +1,1 @@
+"""Whether the unit may look."""

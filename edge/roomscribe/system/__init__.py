@@ -1,0 +1,1 @@
+"""What we ask of Linux and systemd: clocks, files and processes."""

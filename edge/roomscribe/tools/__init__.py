@@ -1,0 +1,1 @@
+"""The commands that do one job and end."""
