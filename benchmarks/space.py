@@ -13,8 +13,8 @@ from scipy.stats import spearmanr
 
 from benchmarks.common import DATA, cpu_s, table
 from roomscribe.bundle import Bundle
-from roomscribe.frames import L_ANKLE, L_HIP, L_KNEE, R_ELBOW, R_SHOULDER, R_WRIST
-from roomscribe.motion.body import Movement, length
+from roomscribe.frames import L_ANKLE, L_HIP, L_KNEE, R_ELBOW, R_SHOULDER, R_WRIST, length
+from roomscribe.motion.body import Movement
 from roomscribe.motion.features import trunk_features
 from roomscribe.motion.follower import Action, Follower
 from roomscribe.motion.generation import generate
@@ -26,7 +26,7 @@ from roomscribe_export.datasets.labels import read_labels
 from roomscribe_export.space.acting import act
 from roomscribe_export.space.discovery import grouped
 from roomscribe_export.training.examples import Example, read_dataset
-from roomscribe_export.training.space import arrange, hmm_distances, train_space
+from roomscribe_export.training.motion.space import arrange, hmm_distances, train_space
 
 SEEDS = 20
 UNKNOWN = {  # motions to which the starter gives no name

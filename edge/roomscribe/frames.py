@@ -1,4 +1,4 @@
-"""What sources hand to the pipeline."""
+"""What sources hand to the pipeline, and the vector arithmetic that all stages share."""
 
 from __future__ import annotations
 
@@ -77,3 +77,16 @@ class Skeletons:
             blocks[0].person,
             held,
         )
+
+
+def length(vectors: Array) -> Array:
+    """Along the last axis. As a product, because NumPy is slow to sum over a short axis."""
+    size = vectors.shape[-1]
+    return np.sqrt(np.square(vectors).reshape(-1, size) @ np.ones(size, np.float32)).reshape(
+        vectors.shape[:-1]
+    )
+
+
+def unit(vectors: Array) -> Array:
+    """Scaled to length 1 along the last axis. Zero stays zero."""
+    return vectors / (length(vectors)[..., None] + 1e-9)

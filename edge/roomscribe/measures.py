@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import Array
+from roomscribe.frames import Array, length
 from roomscribe.language.phrases import Facts
-from roomscribe.motion.body import RATE_HZ, Movement, length
+from roomscribe.motion.body import RATE_HZ, Movement
 from roomscribe.motion.descriptors import log_covariance
 from roomscribe.motion.posture import posture
 from roomscribe.motion.sampling import COURSE, columns, sample

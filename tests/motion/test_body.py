@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roomscribe import frames as joint
-from roomscribe.frames import Skeletons
-from roomscribe.motion.body import RATE_HZ, fit_whole, length
+from roomscribe.frames import Skeletons, length
+from roomscribe.motion.body import RATE_HZ, fit_whole
 from roomscribe.motion.features import step_features
 from roomscribe.motion.posture import posture
 from roomscribe.motion.sampling import sample

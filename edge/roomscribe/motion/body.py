@@ -9,6 +9,8 @@ import numpy as np
 
 from roomscribe import frames as joint
 from roomscribe.frames import JOINTS, Array, Skeletons
+from roomscribe.frames import length as length
+from roomscribe.frames import unit as unit
 
 RATE_HZ = 15
 MAX_GAP_S = 1.0  # a shorter gap between frames is bridged
@@ -142,18 +144,6 @@ def fit_whole(frames: Skeletons) -> Movement:
 def without_gaps(time_s: Array) -> Array:
     """Seconds from the first frame, with no gap longer than MAX_GAP_S."""
     return np.concatenate([[0], np.minimum(time_s[1:] - time_s[:-1], MAX_GAP_S).cumsum()])
-
-
-def length(vectors: Array) -> Array:
-    """Along the last axis. As a product, because NumPy is slow to sum over a short axis."""
-    size = vectors.shape[-1]
-    return np.sqrt(np.square(vectors).reshape(-1, size) @ np.ones(size, np.float32)).reshape(
-        vectors.shape[:-1]
-    )
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / (length(vectors)[..., None] + 1e-9)
 
 
 def interpolate(values: Array, rows: Array) -> Array:

@@ -6,8 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from roomscribe.frames import Array
-from roomscribe.motion.body import unit
+from roomscribe.frames import Array, unit
 from roomscribe.motion.hmm import HmmBank
 
 _NOISE_FLOOR = 0.05 / 9  # the share of a segment's variance below which a direction counts as noise

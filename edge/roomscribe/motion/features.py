@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import JOINTS, Array
-from roomscribe.motion.body import RATE_HZ, Movement, length
+from roomscribe.frames import JOINTS, Array, length
+from roomscribe.motion.body import RATE_HZ, Movement
 
 _NEAR = (  # pairs of joints whose distance tells gestures and strides apart
     [joint.L_WRIST, joint.R_WRIST, joint.L_WRIST, joint.L_ANKLE],

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import Array
-from roomscribe.motion.body import RATE_HZ, Movement, interpolate, unit
+from roomscribe.frames import Array, unit
+from roomscribe.motion.body import RATE_HZ, Movement, interpolate
 from roomscribe.motion.features import POSE_SIZE, heading, yaw
 from roomscribe.motion.posture import posture
 from roomscribe.motion.segmenter import held

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomscribe.frames import Array, Skeletons
-from roomscribe.motion.body import length
+from roomscribe.frames import Array, Skeletons, length
 from roomscribe.motion.hmm import HmmBank
 
 _SAMPLES = 24

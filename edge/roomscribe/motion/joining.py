@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from roomscribe.motion.body import Movement, unit
+from roomscribe.frames import unit
+from roomscribe.motion.body import Movement
 from roomscribe.motion.features import heading, yaw
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import JOINTS, Array
-from roomscribe.motion.body import RATE_HZ, Movement, interpolate, length
+from roomscribe.frames import JOINTS, Array, length
+from roomscribe.motion.body import RATE_HZ, Movement, interpolate
 from roomscribe.motion.features import change, heading, soften, yaw
 
 SAMPLES = 32
