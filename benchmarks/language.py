@@ -25,10 +25,10 @@ from roomscribe_export.evaluation.language import score_language
 from roomscribe_export.evaluation.protocols import on_test_rows
 from roomscribe_export.evaluation.summary import readable
 from roomscribe_export.parallel import workers
-from roomscribe_export.training.augment import replayed
 from roomscribe_export.training.examples import Example, read_dataset
-from roomscribe_export.training.language import Utterance, train_language
-from roomscribe_export.training.motion import Options
+from roomscribe_export.training.language.narrator import Utterance, train_language
+from roomscribe_export.training.motion.augment import replayed
+from roomscribe_export.training.motion.model import Options
 from roomscribe_export.training.train import train
 
 EPIC, CMU, CMU_BUNDLE = DATA / "language/epic", DATA / "motion/cmu", WORK / "cmu.bundle"

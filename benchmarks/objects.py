@@ -22,8 +22,8 @@ from roomscribe.perception.objects.hands import handful
 from roomscribe.perception.objects.recogniser import Network, classify, unit
 from roomscribe.perception.objects.regions import CELL_M, cloud, find_regions
 from roomscribe.perception.runtime import open_session
-from roomscribe_export.training.objects_pictures import list_pictures, read_picture
-from roomscribe_export.training.objects_svm import Describer, describe_views, fit_codebook, fit_svm
+from roomscribe_export.training.objects.pictures import list_pictures, read_picture
+from roomscribe_export.training.objects.svm import Describer, describe_views, fit_codebook, fit_svm
 from roomscribe_export.vision.objects import object_members
 
 KINECT = Pinhole(525, 525, 319.5, 239.5)

@@ -24,7 +24,7 @@ from roomscribe.perception.observer import Observer
 from roomscribe.perception.pose import Crop, PoseNetworks
 from roomscribe.perception.runtime import CPU, open_session
 from roomscribe.sources.frame_folder import read_frame_folder
-from roomscribe_export.training.objects import Lesson
+from roomscribe_export.training.objects.lesson import Lesson
 
 HOME = DATA / "rgbd" / "gmdcsa24"
 SEGMENT_S = 2.0

@@ -11,7 +11,7 @@ from benchmarks.common import table
 from benchmarks.recognition.data import SETS, Clips, clips, errors, rows, trained
 from roomscribe.frames import Skeletons
 from roomscribe.pipeline import Pipeline
-from roomscribe_export.training.motion import Options
+from roomscribe_export.training.motion.model import Options
 
 
 def against_peers() -> None:

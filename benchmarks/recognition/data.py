@@ -14,7 +14,7 @@ from roomscribe.sources.skeleton_files import load_skeletons
 from roomscribe_export.datasets.labels import Row, read_labels
 from roomscribe_export.datasets.spans import cut
 from roomscribe_export.parallel import workers
-from roomscribe_export.training.motion import Options
+from roomscribe_export.training.motion.model import Options
 from roomscribe_export.training.train import train
 
 SETS = ("utkinect", "hdm05", "kard", "msr_action3d", "msr_daily", "cad60", "tst_falls")

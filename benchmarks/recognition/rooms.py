@@ -16,7 +16,7 @@ from roomscribe.pipeline import Pipeline
 from roomscribe.sources.skeleton_files import save_skeletons
 from roomscribe_export.datasets.labels import Row, read_labels
 from roomscribe_export.starter.recipe import write_starter_data
-from roomscribe_export.training.motion import Options
+from roomscribe_export.training.motion.model import Options
 
 ROOMS = ("utkinect", "msr_daily", "tst_falls")
 SHARED_MOTIONS = ("walk", "sit_down", "stand_up", "pick_up", "lie_down", "wave", "clap")

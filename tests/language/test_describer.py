@@ -11,7 +11,7 @@ from roomscribe.motion.body import RATE_HZ, REST, Movement
 from roomscribe.motion.follower import Action
 from roomscribe.motion.model import Recognition
 from roomscribe_export.datasets.labels import read_labels, write_labels
-from roomscribe_export.training.language import language_members
+from roomscribe_export.training.language.narrator import language_members
 from roomscribe_export.vision import objects
 
 STARTER = Bundle.read()

@@ -15,8 +15,8 @@ from roomscribe_export.cli import main
 from roomscribe_export.datasets.labels import read_labels, write_labels
 from roomscribe_export.datasets.spans import cut
 from roomscribe_export.evaluation.language import bleu
-from roomscribe_export.training.clustering import discover, read_spans, with_span_motions
-from roomscribe_export.training.language_agreement import Agreement
+from roomscribe_export.training.language.agreement import Agreement
+from roomscribe_export.training.language.clustering import discover, read_spans, with_span_motions
 from tests.puppet import MOTIONS, write_dataset
 
 WRITTEN = dict(

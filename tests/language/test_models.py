@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from roomscribe.language.model import END
 from roomscribe.language.ngram import WordOrder
-from roomscribe_export.training import language_association
-from roomscribe_export.training.language_association import fit_association
-from roomscribe_export.training.language_ngram import fit_ngrams
+from roomscribe_export.training.language import association as language_association
+from roomscribe_export.training.language.association import fit_association
+from roomscribe_export.training.language.ngram import fit_ngrams
 
 SIZE = 6
 beginnings = st.lists(st.integers(1, SIZE - 1), max_size=6).map(tuple)

@@ -10,7 +10,7 @@ from roomscribe.language.model import END, LanguageModel
 from roomscribe.language.narrator import Narrator
 from roomscribe_export.datasets.labels import Row, read_labels
 from roomscribe_export.evaluation.language import LanguageScore, score_language
-from roomscribe_export.training.language import Utterance, train_language
+from roomscribe_export.training.language.narrator import Utterance, train_language
 from tests.needs import public_data
 
 NOT_RECOGNISED = ("a person makes a movement that is not recognised",)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomscribe_export.training.language_plain import plain_sentence
+from roomscribe_export.training.language.plain import plain_sentence
 
 
 @pytest.mark.parametrize(

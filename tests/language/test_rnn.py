@@ -11,7 +11,7 @@ from roomscribe.language.model import END
 from roomscribe.language.rnn import RecurrentOrder
 from roomscribe.perception.runtime import open_session
 from roomscribe_export.cli import main
-from roomscribe_export.training.language_rnn import Rnn, fit_rnn, loss_and_gradient, to_onnx
+from roomscribe_export.training.language.rnn import Rnn, fit_rnn, loss_and_gradient, to_onnx
 
 SIZE = 7
 

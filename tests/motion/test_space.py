@@ -25,10 +25,10 @@ from roomscribe.motion.space import either_side, locate, outline, own_symbols
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.simulated import ROOM_RADIUS_M, simulated_day, simulated_resident
 from roomscribe_export.space.acting import act
-from roomscribe_export.training.augment import mirrored
 from roomscribe_export.training.examples import Take
-from roomscribe_export.training.routines import train_routines
-from roomscribe_export.training.space import embed, hmm_distances, train_space
+from roomscribe_export.training.motion.augment import mirrored
+from roomscribe_export.training.motion.routines import train_routines
+from roomscribe_export.training.motion.space import embed, hmm_distances, train_space
 from tests.puppet import moved, story
 
 BUNDLE = Bundle.read()

@@ -13,8 +13,8 @@ from roomscribe.perception.objects.model import NETWORK
 from roomscribe.perception.objects.watcher import ObjectWatcher
 from roomscribe.perception.runtime import open_session
 from roomscribe_export.cli import main
-from roomscribe_export.training.objects import Lesson
-from roomscribe_export.training.objects_pictures import holds_pictures, list_pictures, read_pictures
+from roomscribe_export.training.objects.lesson import Lesson
+from roomscribe_export.training.objects.pictures import holds_pictures, list_pictures, read_pictures
 from tests.objects.scenes import ELBOWS, WRISTS, album, network_members, pattern, room
 
 

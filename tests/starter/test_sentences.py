@@ -9,7 +9,7 @@ from roomscribe.bundle import Bundle
 from roomscribe.describer import load_narrator
 from roomscribe.language.phrases import Facts
 from roomscribe_export.starter.recipe import CORPORA, sentence_rows, table
-from roomscribe_export.training.language import language_members
+from roomscribe_export.training.language.narrator import language_members
 
 # The words by which a reader would know each motion, in English and in German.
 SIGNS = {

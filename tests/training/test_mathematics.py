@@ -5,10 +5,10 @@ import pytest
 from sklearn.svm import LinearSVC
 
 from roomscribe.motion.network import Network
-from roomscribe_export.training import mkl
-from roomscribe_export.training.backprop import gradients, initial_network
-from roomscribe_export.training.calibration import calibrate, least_score
-from roomscribe_export.training.parts import vocabulary
+from roomscribe_export.training.motion import mkl
+from roomscribe_export.training.motion.backprop import gradients, initial_network
+from roomscribe_export.training.motion.calibration import calibrate, least_score
+from roomscribe_export.training.motion.parts import vocabulary
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.report:
         check_output(arguments.report)
     if arguments.leave_one_subject_out:
-        from roomscribe_export.training.motion import Options
+        from roomscribe_export.training.motion.model import Options
 
         with workers(arguments.jobs, arguments.scheduler):
             options = Options(arguments.method, arguments.seed, arguments.effort)

@@ -70,9 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
     from roomscribe.updates.answers import with_known_answers
     from roomscribe_export.datasets.labels import read_labels
     from roomscribe_export.parallel import workers
-    from roomscribe_export.training.motion import Options
-    from roomscribe_export.training.objects import Lesson
-    from roomscribe_export.training.objects_pictures import holds_pictures
+    from roomscribe_export.training.motion.model import Options
+    from roomscribe_export.training.objects.lesson import Lesson
+    from roomscribe_export.training.objects.pictures import holds_pictures
     from roomscribe_export.training.train import train
 
     check_output(arguments.output)

@@ -16,7 +16,7 @@ from roomscribe.motion.space import Space
 from roomscribe_export.evaluation.events import Replay
 from roomscribe_export.evaluation.motion import Guess
 from roomscribe_export.evaluation.summary import reliability
-from roomscribe_export.training.space import arrange
+from roomscribe_export.training.motion.space import arrange
 
 _BLUE, _GREEN, _RED, _GREY = "#9cc3e6", "#9fd6a5", "#f0a3a0", "#d5d5d5"
 _BODIES_A_ROW = 7

@@ -18,7 +18,7 @@ from roomscribe_export.evaluation.motion import Results, evaluate
 from roomscribe_export.parallel import in_parallel
 
 if TYPE_CHECKING:
-    from roomscribe_export.training.motion import Options
+    from roomscribe_export.training.motion.model import Options
 
 
 @dataclass(frozen=True)

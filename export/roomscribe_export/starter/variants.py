@@ -10,7 +10,7 @@ from roomscribe import frames as joint
 from roomscribe.frames import Skeletons
 from roomscribe.motion.body import RATE_HZ, Movement, fit_whole, unit
 from roomscribe.motion.features import heading, yaw
-from roomscribe_export.training.augment import LEGS
+from roomscribe_export.training.motion.augment import LEGS
 
 _ON_THE_FLOOR_M = 0.3  # of hips or neck, above the lowest joint
 _OVER_THE_EDGE = np.array([(0, -0.1, 1), (0, -1, 0)] * 2, np.float32)  # thighs level, shins hanging

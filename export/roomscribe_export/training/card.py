@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from roomscribe_export.datasets.labels import Row
-from roomscribe_export.training.clustering import with_span_motions
-from roomscribe_export.training.language import first_language
-from roomscribe_export.training.motion import Check, Options
+from roomscribe_export.training.language.clustering import with_span_motions
+from roomscribe_export.training.language.narrator import first_language
+from roomscribe_export.training.motion.model import Check, Options
 
 _LIMITS = """\
 ## Limits

@@ -14,11 +14,11 @@ from roomscribe.language.phrasebook import PHRASEBOOK
 from roomscribe.measures import PACES
 from roomscribe_export.datasets.labels import Row
 from roomscribe_export.training.card import model_card
-from roomscribe_export.training.clustering import discover, read_spans, with_span_motions
 from roomscribe_export.training.examples import Example, emphasised, read_dataset
-from roomscribe_export.training.language import WordOrderKind, first_language, language_members
-from roomscribe_export.training.language_paces import fit_paces
-from roomscribe_export.training.motion import Check, Options, train_motion
+from roomscribe_export.training.language.clustering import discover, read_spans, with_span_motions
+from roomscribe_export.training.language.narrator import WordOrderKind, first_language, language_members
+from roomscribe_export.training.language.paces import fit_paces
+from roomscribe_export.training.motion.model import Check, Options, train_motion
 
 MAX_MOTIONS = 500
 CLUSTERED_EFFORT = 0.4  # free spans are loosely cut, so the segmenter has less to learn from them

@@ -11,7 +11,8 @@ from roomscribe.frames import L_ELBOW, L_WRIST, Array
 from roomscribe.motion.body import Movement, length
 from roomscribe.motion.features import heading, yaw
 from roomscribe.motion.sampling import sample
-from roomscribe_export.training.augment import (
+from roomscribe_export.training.examples import Example, Take
+from roomscribe_export.training.motion.augment import (
     Random,
     could_be_seated,
     mirrored,
@@ -20,7 +21,6 @@ from roomscribe_export.training.augment import (
     replayed,
     sensed,
 )
-from roomscribe_export.training.examples import Example, Take
 
 WANTED = 2400  # samples; a small data set gets more copies of each example
 FEWEST_COPIES, MOST_COPIES = 4, 16

@@ -33,7 +33,7 @@ from roomscribe.motion.space import (
     own_symbols,
     stretched,
 )
-from roomscribe_export.training.primitives import at_most, joined, right_handed
+from roomscribe_export.training.motion.primitives import at_most, joined, right_handed
 from roomscribe_export.training.thinning import thinned
 
 DIMENSIONS = 8

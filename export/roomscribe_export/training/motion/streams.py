@@ -15,7 +15,8 @@ from roomscribe.frames import Array
 from roomscribe.motion.body import RATE_HZ, REST, Movement, interpolate, unit
 from roomscribe.motion.joining import continuing, hip_height
 from roomscribe.motion.segmenter import held
-from roomscribe_export.training.augment import (
+from roomscribe_export.training.examples import Example, Take
+from roomscribe_export.training.motion.augment import (
     Random,
     could_be_seated,
     paced,
@@ -25,7 +26,6 @@ from roomscribe_export.training.augment import (
     sensed,
     wander,
 )
-from roomscribe_export.training.examples import Example, Take
 
 SPEED_SPREAD = 0.42  # of the log of the playing speed: half and double speed are well inside
 REPEAT_CHANCE = 0.2  # of the same motion again: the hardest boundary to see

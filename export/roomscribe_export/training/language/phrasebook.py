@@ -14,7 +14,7 @@ from roomscribe.frames import Array
 from roomscribe.language.model import END, Words
 from roomscribe.language.phrasebook import Phrasebook
 from roomscribe.language.search import best_sentences
-from roomscribe_export.training.language_agreement import Agreement, Text, Weights, text_of, words_of
+from roomscribe_export.training.language.agreement import Agreement, Text, Weights, text_of, words_of
 
 COMPOSED = 20_000  # sentences that the search adds to the written ones
 HISTORY, LEAST_TIMES = 4, 2  # in those, every word followed the HISTORY before it this often in the corpus

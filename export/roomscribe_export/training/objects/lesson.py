@@ -16,8 +16,8 @@ from roomscribe.perception.objects.model import NETWORK, TAUGHT
 from roomscribe.perception.objects.recogniser import Network
 from roomscribe.perception.runtime import open_session
 from roomscribe_export.progress import progress
-from roomscribe_export.training.objects_pictures import NOTHING, read_pictures
-from roomscribe_export.training.objects_svm import Describer, describe_views, fit_codebook, fit_svm
+from roomscribe_export.training.objects.pictures import NOTHING, read_pictures
+from roomscribe_export.training.objects.svm import Describer, describe_views, fit_codebook, fit_svm
 from roomscribe_export.vision.objects import object_members
 
 _HEADING = "\n## Taught objects\n"

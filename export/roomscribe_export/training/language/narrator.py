@@ -17,10 +17,10 @@ from roomscribe.language.model import DEFAULT_LANGUAGE, END, FOLDER, LanguageMod
 from roomscribe.language.ngram import MAX_WORDS
 from roomscribe.language.phrases import TEMPLATES, Phrases
 from roomscribe_export.datasets.labels import DOUBTFUL, NAME, Row
-from roomscribe_export.training.language_analogies import fit_analogies
-from roomscribe_export.training.language_association import fit_association
-from roomscribe_export.training.language_ngram import fit_ngrams
-from roomscribe_export.training.language_plain import PLAIN_TEMPLATES, hedged, plain_sentence
+from roomscribe_export.training.language.analogies import fit_analogies
+from roomscribe_export.training.language.association import fit_association
+from roomscribe_export.training.language.ngram import fit_ngrams
+from roomscribe_export.training.language.plain import PLAIN_TEMPLATES, hedged, plain_sentence
 
 MAX_SENTENCE_WORDS = 200
 MAX_LANGUAGES = 20
@@ -131,7 +131,7 @@ def _most_typical(said: dict[Words, int], word_prior: Array) -> dict[Words, int]
 
 
 def _rnn(sentences: Sequence[Mapping[Words, int]], size: int, seed: int) -> Array:
-    from roomscribe_export.training.language_rnn import fit_rnn, to_onnx
+    from roomscribe_export.training.language.rnn import fit_rnn, to_onnx
 
     return np.frombuffer(to_onnx(fit_rnn(sentences, size, seed)), np.uint8)
 

@@ -13,8 +13,8 @@ from roomscribe.frames import Array
 from roomscribe.motion.classifier import Kernels, PartsClassifier
 from roomscribe.motion.hmm import HmmBank
 from roomscribe_export.parallel import in_parallel
-from roomscribe_export.training.mkl import Machine, train_mkl
-from roomscribe_export.training.samples import Samples
+from roomscribe_export.training.motion.mkl import Machine, train_mkl
+from roomscribe_export.training.motion.samples import Samples
 from roomscribe_export.training.thinning import thinned
 
 MOST_PARTS = 12  # that survive pruning; each costs time on the appliance

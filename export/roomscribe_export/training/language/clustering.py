@@ -20,10 +20,10 @@ from roomscribe.sources.skeleton_files import load_skeletons
 from roomscribe_export.datasets.labels import Row
 from roomscribe_export.datasets.spans import cut
 from roomscribe_export.progress import progress
-from roomscribe_export.training.augment import mirrored
 from roomscribe_export.training.examples import Example
-from roomscribe_export.training.language_agreement import text_of
-from roomscribe_export.training.language_phrasebook import fit_phrasebook
+from roomscribe_export.training.language.agreement import text_of
+from roomscribe_export.training.language.phrasebook import fit_phrasebook
+from roomscribe_export.training.motion.augment import mirrored
 
 MOST_SPANS = 6000  # of more, an even sample: the regression grows with their cube
 MOST_PRIMITIVES = 32

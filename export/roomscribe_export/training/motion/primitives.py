@@ -15,8 +15,8 @@ from roomscribe.motion.body import Movement
 from roomscribe.motion.features import trunk_features
 from roomscribe.motion.handling import Handling
 from roomscribe.motion.hmm import HmmBank
-from roomscribe_export.training.augment import mirrored
 from roomscribe_export.training.examples import Example
+from roomscribe_export.training.motion.augment import mirrored
 from roomscribe_export.training.thinning import thinned
 
 STATES = 12

@@ -12,7 +12,7 @@ from roomscribe.motion.body import RATE_HZ, Movement
 from roomscribe.motion.routines import MAX_PAUSE_S, Routines, course
 from roomscribe.motion.space import Space
 from roomscribe_export.training.examples import Take
-from roomscribe_export.training.primitives import fit_hmm, joined
+from roomscribe_export.training.motion.primitives import fit_hmm, joined
 
 # What a nurse would call one thing. A bundle gets those whose motions it knows.
 EVERYDAY = (

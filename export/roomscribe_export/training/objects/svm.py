@@ -17,7 +17,7 @@ from roomscribe.frames import Array
 from roomscribe.perception.objects.fisher import colour_sift
 from roomscribe.perception.objects.model import Codebook, TaughtModel
 from roomscribe.perception.objects.recogniser import Network, descriptor, unit
-from roomscribe_export.training.objects_pictures import NOTHING, as_in_the_room, surroundings
+from roomscribe_export.training.objects.pictures import NOTHING, as_in_the_room, surroundings
 
 ROOM_VIEWS, CORNER_VIEWS = 6, 2  # of each picture, besides itself
 MAX_EXAMPLES = 64  # kept of each class

@@ -15,15 +15,15 @@ from roomscribe.motion.features import trunk_features
 from roomscribe.motion.hmm import HmmBank
 from roomscribe.motion.model import Doubt, MotionModel
 from roomscribe_export.parallel import in_parallel, meanwhile
-from roomscribe_export.training import parts
-from roomscribe_export.training.calibration import calibrate, least_score
-from roomscribe_export.training.classifier import train_classifier
 from roomscribe_export.training.examples import Example, Take
-from roomscribe_export.training.primitives import joined, train_handling, train_primitive
-from roomscribe_export.training.routines import train_routines
-from roomscribe_export.training.samples import make_samples
-from roomscribe_export.training.segmenter import train_segmenter
-from roomscribe_export.training.space import train_space
+from roomscribe_export.training.motion import parts
+from roomscribe_export.training.motion.calibration import calibrate, least_score
+from roomscribe_export.training.motion.classifier import train_classifier
+from roomscribe_export.training.motion.primitives import joined, train_handling, train_primitive
+from roomscribe_export.training.motion.routines import train_routines
+from roomscribe_export.training.motion.samples import make_samples
+from roomscribe_export.training.motion.segmenter import train_segmenter
+from roomscribe_export.training.motion.space import train_space
 
 Method = Literal["fused", "parts", "whole-body", "hmm"]
 

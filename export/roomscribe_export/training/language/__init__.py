@@ -1,0 +1,1 @@
+"""Trains what words an event."""

@@ -1,0 +1,1 @@
+"""Trains what cuts, names and places motions."""

@@ -1,0 +1,1 @@
+"""Trains what names a home's own objects."""
