@@ -110,6 +110,7 @@ class RoomState(_Frozen):
     describing: bool = True  # False: a camera, but a bundle without the pose networks
     fault: Fault | None = None  # why the room is `blind` although frames arrive
     floor_found: bool = True  # False: the camera finds no floor, and so can raise no incident
+    floor_clear: bool = True  # False: something lies there that may be a person; `room` is then `watching`
     since_s: float | None = None  # when `room` began, on the source's clock; None before the first frame
     incidents: tuple[Incident, ...] = ()  # open or acknowledged, oldest first
 
