@@ -32,6 +32,7 @@ class Views:
     def now(self) -> bytes:
         """The present. It has a `room` only while the daemon's loop runs, so nothing stale can be shown."""
         board = self._board
+        board.asked_s = board.uptime_s
         pulse, beat = board.present()
         document = {
             "unit": board.unit,
