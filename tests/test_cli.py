@@ -90,7 +90,7 @@ import os, sys
 from roomscribe.cli import main
 assert not {{"numpy", "pydantic"}} & set(sys.modules)
 assert main(["describe", {str(recording)!r}]) == 0
-assert not {{"fastapi", "paho", "scipy", "sklearn", "hmmlearn"}} & set(sys.modules)
+assert not {{"starlette", "paho", "scipy", "sklearn", "hmmlearn"}} & set(sys.modules)
 import threadpoolctl
 assert {{pool["num_threads"] for pool in threadpoolctl.threadpool_info()}} <= {{1}}
 """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -81,12 +82,15 @@ class Skeletons:
 
 def length(vectors: Array) -> Array:
     """Along the last axis. As a product, because NumPy is slow to sum over a short axis."""
-    size = vectors.shape[-1]
-    return np.sqrt(np.square(vectors).reshape(-1, size) @ np.ones(size, np.float32)).reshape(
-        vectors.shape[:-1]
-    )
+    shape = vectors.shape
+    return np.sqrt((vectors * vectors).reshape(-1, shape[-1]).dot(_ones(shape[-1]))).reshape(shape[:-1])
 
 
 def unit(vectors: Array) -> Array:
     """Scaled to length 1 along the last axis. Zero stays zero."""
     return vectors / (length(vectors)[..., None] + 1e-9)
+
+
+@lru_cache
+def _ones(size: int) -> Array:
+    return np.ones(size, np.float32)

@@ -38,7 +38,7 @@ def test_the_best_path_equals_brute_force(seed):
 
     assert decoder.push(*problem[:2]) == []
     best = max(score(path, *problem) for path in every_path(6, 2))
-    assert score(decoder.best_path(), *problem) == pytest.approx(best)
+    assert score(decoder.best_path, *problem) == pytest.approx(best)
 
 
 @given(st.integers(0, 999), st.integers(1, 7))
@@ -51,7 +51,7 @@ def test_final_spans_tile_the_stream_whatever_the_scores(seed, block):
     for first in range(0, len(scores), block):
         part = scores[first : first + block]
         spans += decoder.push(part, random.normal(-2, 1, (len(part), 2)))
-    spans += decoder.best_path()
+    spans += decoder.best_path
 
     assert [span.start for span in spans] == [0, *(span.end for span in spans[:-1])]
     assert spans[-1].end == len(scores)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,7 +38,14 @@ _ANKLES_TO_NECK = _REACH[joint.NECK] - (_REACH[joint.L_ANKLE] + _REACH[joint.R_A
 _STANDING_M = 0.97 * float(np.linalg.norm(_ANKLES_TO_NECK @ REST))
 _MAX_TILT_COS = 0.75  # a straight body further than 41 degrees from y is lying, not standing
 _UP_MEMORY_STEPS = 120 * RATE_HZ  # of standing; a knocked sensor is forgotten over this time
-_TRUNK = [joint.NECK, joint.L_SHOULDER, joint.R_SHOULDER, joint.L_HIP, joint.R_HIP]
+_TRUNK = np.array([joint.NECK, joint.L_SHOULDER, joint.R_SHOULDER, joint.L_HIP, joint.R_HIP])
+_TRUNK_REACH, _EACH_OF_TRUNK = _REACH[_TRUNK], np.ones(len(_TRUNK), np.float32)
+# Each point, the root last, is the middle of two joints. Trackers disagree on where the neck is, but not on
+# the middle of the shoulders.
+_MIDDLES = {joint.NECK: (joint.L_SHOULDER, joint.R_SHOULDER), _ROOT: (joint.L_HIP, joint.R_HIP)}
+_ONE_SIDE, _OTHER_SIDE = np.array(
+    [_MIDDLES.get(point, (point, point)) for point in range(_ROOT + 1)]
+).T.copy()
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class BodyFitter:
     """Fits one person's frames, block after block. Step n lies n / RATE_HZ after the first frame."""
 
     def __init__(self) -> None:
-        self._up = np.array([0.0, 0.1, 0.0])  # a sum of standing bodies' axes, from a weak first guess
+        self._up = [0.0, 0.1, 0.0]  # a sum of standing bodies' axes, from a weak first guess
         self.restart()
 
     def restart(self) -> None:
@@ -96,9 +104,9 @@ class BodyFitter:
     def fit(self, frames: Skeletons) -> Movement:
         """The steps up to the last of these frames, which must all be `in_view`."""
         bones = _directions(frames.positions, self._last[0, :_ROOT] if len(self._last) else REST)
-        offsets = (frames.positions.take(_TRUNK, axis=1) - _REACH[_TRUNK] @ bones).swapaxes(0, 1).copy()
-        seen = np.isfinite(offsets)  # (5, T, 3): where each joint of the trunk puts the hips
-        hips = np.where(seen, offsets, 0).sum(0) / seen.sum(0, dtype=np.float32)
+        offsets = frames.positions.take(_TRUNK, axis=1) - _TRUNK_REACH @ bones
+        seen = np.isfinite(offsets)  # (T, 5, 3): where each joint of the trunk puts the hips
+        hips = (_EACH_OF_TRUNK @ np.where(seen, offsets, 0)) / (_EACH_OF_TRUNK @ seen)
         if not len(self._last):
             self._start_s, self._hips = frames.time_s[0], hips[:1]
 
@@ -117,11 +125,11 @@ class BodyFitter:
 
     def _levelling(self, bones: Array) -> Array:
         """The rotation that undoes the sensor's tilt, learnt from how the person stands."""
-        axes = _ANKLES_TO_NECK @ bones
-        heights = length(axes)
-        standing = axes[(heights > _STANDING_M) & (axes[:, 1] > _MAX_TILT_COS * heights)]
-        self._up = self._up * (1 - 1 / _UP_MEMORY_STEPS) ** len(standing) + standing.sum(0)
-        x, y, z = unit(self._up).tolist()
+        axes = (_ANKLES_TO_NECK @ bones).tolist()
+        standing = [axis for axis in axes if _STANDING_M < math.hypot(*axis) < axis[1] / _MAX_TILT_COS]
+        kept = (1 - 1 / _UP_MEMORY_STEPS) ** len(standing)
+        self._up = [kept * old + sum(new) for old, *new in zip(self._up, *standing, strict=True)]
+        x, y, z = (part / math.hypot(*self._up) for part in self._up)
         k = 1 / (1 + y)
         return np.array(
             [[1 - k * x * x, x, -k * x * z], [-x, y, -z], [-k * x * z, z, 1 - k * z * z]], np.float32
@@ -156,17 +164,15 @@ def interpolate(values: Array, rows: Array) -> Array:
 
 def _directions(positions: Array, before: Array) -> Array:
     """(T, 14, 3) bone directions. A bone that is not seen keeps the direction that it last had."""
-    points = np.empty((len(positions), _ROOT + 1, 3), np.float32)
-    points[:, :_ROOT] = positions
-    points[:, _ROOT] = (positions[:, joint.L_HIP] + positions[:, joint.R_HIP]) / 2
-    # Trackers disagree on where the neck is, but not on the middle of the shoulders.
-    chest = (positions[:, joint.L_SHOULDER] + positions[:, joint.R_SHOULDER]) / 2
-    np.copyto(points[:, joint.NECK], chest, where=np.isfinite(chest))
+    points = (positions.take(_ONE_SIDE, axis=1) + positions.take(_OTHER_SIDE, axis=1)) / 2
+    points = points.astype(np.float32, copy=False)
+    neck = points[:, joint.NECK]
+    np.copyto(neck, positions[:, joint.NECK], where=~np.isfinite(neck))
     bones = points[:, :_ROOT] - points.take(_PARENTS, axis=1)
     lengths = length(bones)
     seen = (lengths > 0.005) & (lengths < 1.2)  # metres; false for NaN
-    bones /= np.where(seen, lengths, 1)[..., None]
     if seen.all():
-        return bones
+        return bones / lengths[..., None]
+    bones /= np.where(seen, lengths, 1)[..., None]
     latest = np.maximum.accumulate(seen * np.arange(1, len(bones) + 1)[:, None])
     return np.concatenate([before[None], bones])[latest, np.arange(_ROOT)]

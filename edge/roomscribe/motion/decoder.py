@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ class Span(NamedTuple):
 
 
 class _Closed(NamedTuple):
-    """The best spans that end just before one step."""
+    """The best spans of each class that end just before one step."""
 
-    before: Array  # (C,) the class that a new span of each class follows
-    starts: Array  # (C,) where the span of each class began
+    ages: Array  # (C,)
+    oldest_starts: Array  # (C,) where they began, if they have the last age
+    scores: Array  # (C,)
+    boundary: Array  # (2,) as `push` took it
 
 
 class Decoder:
@@ -31,70 +34,71 @@ class Decoder:
     def __init__(self, log_ending: Array, patience: int) -> None:
         """`log_ending` (C, A): log P(a span ends at each age | it got that far). The last age repeats."""
         self._log_ending = log_ending
-        self._log_lasting = np.log1p(-np.exp(log_ending))
+        self._log_lasting = np.log1p(-np.exp(log_ending)).ravel()
         self._patience = patience
-        self._classes = np.arange(len(log_ending))
-        self._same = np.eye(len(log_ending), dtype=bool)
+        classes, self._ages = log_ending.shape
+        self._rows = np.arange(classes) * self._ages
+        self._same = np.eye(classes, dtype=np.intp)
         self._step = 0
         self._origin = 0  # where the last final span ended
-        self._recent: list[tuple[Array, list[float]]] = []  # the inputs that may have to be decoded again
+        self._recent: list[tuple[Array, Array]] = []  # the inputs that may have to be decoded again
         self._restart()
+        self.best_path: list[Span] = []  # the spans that are not final yet; the last is still open
 
     def push(self, scores: Array, boundaries: Array) -> list[Span]:
         """Takes (T, C) log scores and (T, 2) of a span starting there: of another class, and of the same.
 
         Returns the spans that have become final.
         """
-        for step in zip(scores, boundaries.tolist(), strict=True):
-            self._advance(*step)
-        final = [span for span in self.best_path()[:-1] if span.end <= self._step - self._patience]
+        self._decode(zip(scores[:, :, None], boundaries, strict=True))
+        final = [span for span in self.best_path[:-1] if span.end <= self._step - self._patience]
         if final:  # forget every path that disagrees
             self._origin = final[-1].end
             again = self._recent[max(len(self._recent) - (self._step - self._origin), 0) :]
             self._step, self._recent = self._step - len(again), []
             self._restart()
-            for step in again:
-                self._advance(*step)
+            self._decode(again)
         return final
-
-    def best_path(self) -> list[Span]:
-        """The spans that are not final yet. The last is still open."""
-        if not self._closed:
-            return []
-        label, age = divmod(int(self._scores.argmax()), self._scores.shape[1])
-        path = [Span(label, int(self._starts(np.full_like(self._classes, age))[label]), self._step)]
-        while closed := self._closed.get(path[-1].start):
-            label = int(closed.before[label])
-            path.append(Span(label, int(closed.starts[label]), path[-1].start))
-        return [path.pop()._replace(start=self._origin), *path[::-1]]
 
     def _restart(self) -> None:
         self._scores = np.full_like(self._log_ending, -np.inf)  # (C, A) of the best path to each open span
-        self._oldest_start = np.zeros_like(self._classes)  # of the span at each class's last age
+        self._oldest_starts = np.zeros_like(self._rows)  # of the span at each class's last age
         self._closed: dict[int, _Closed | None] = {}  # by step; None at the first
 
-    def _starts(self, ages: Array) -> Array:
-        """(C,) where each class's open span of that age began."""
-        return np.where(ages == self._scores.shape[1] - 1, self._oldest_start, self._step - 1 - ages)
+    def _decode(self, steps: Iterable[tuple[Array, Array]]) -> None:
+        for step in steps:
+            self._advance(*step)
+        if not self._closed:
+            return
+        label, age = divmod(int(self._scores.argmax()), self._ages)
+        path = [self._span(label, age, self._oldest_starts, self._step)]
+        while closed := self._closed.get(path[-1].start):
+            label = int((closed.scores + closed.boundary.take(self._same[label])).argmax())
+            path.append(self._span(label, closed.ages.item(label), closed.oldest_starts, path[-1].start))
+        self.best_path = [path.pop()._replace(start=self._origin), *path[::-1]]
 
-    def _advance(self, scores: Array, boundary: list[float]) -> None:
-        ages = self._scores.shape[1]
-        opening, closed = 0.0, None
+    def _span(self, label: int, age: int, oldest_starts: Array, end: int) -> Span:
+        return Span(label, oldest_starts.item(label) if age == self._ages - 1 else end - 1 - age, end)
+
+    def _advance(self, scores: Array, boundary: Array) -> None:
+        ages, opening, closed = self._ages, 0.0, None
         if self._closed:
             ending = self._scores + self._log_ending
             best_ages = ending.argmax(axis=1)
-            ways = ending[self._classes, best_ages] + np.where(
-                self._same, boundary[1], boundary[0]
-            )  # to, from
-            closed = _Closed(ways.argmax(axis=1), self._starts(best_ages))
-            opening = ways[self._classes, closed.before]
+            closed = _Closed(best_ages, self._oldest_starts, ending.take(self._rows + best_ages), boundary)
+            opening = np.maximum.reduce(closed.scores[:, None] + boundary.take(self._same))  # from, to
         self._closed[self._step] = closed
 
-        lasting = self._scores + self._log_lasting
-        self._oldest_start[lasting[:, -2] > lasting[:, -1]] = self._step - ages + 1
-        np.maximum(lasting[:, -2], lasting[:, -1], out=lasting[:, -2])
-        self._scores[:, 0], self._scores[:, 1:] = opening, lasting[:, :-1]
-        self._scores += scores[:, None]
+        # Written one place on, every span is a step older, and a class's oldest lands just beyond its row.
+        aged = np.empty(self._scores.size + 1, self._scores.dtype)
+        np.add(self._scores.ravel(), self._log_lasting, out=aged[1:])
+        if len(self._closed) >= ages:
+            arriving, staying = aged[ages - 1 :: ages], aged[ages::ages]
+            self._oldest_starts = np.where(arriving > staying, self._step - ages + 1, self._oldest_starts)
+            np.maximum(arriving, staying, out=arriving)
+        aged[:-1:ages] = opening
+        self._scores = aged[:-1].reshape(-1, ages)
+        self._scores += scores
         self._recent.append((scores, boundary))
         self._step += 1
         if len(self._recent) == 4 * ages:
@@ -104,5 +108,5 @@ class Decoder:
         """Keeps memory flat and scores precise through a span that lasts for hours."""
         self._scores -= self._scores.max()
         self._recent = self._recent[-keep:]
-        oldest = set(self._oldest_start.tolist())
+        oldest = set(self._oldest_starts.tolist())
         self._closed = {s: c for s, c in self._closed.items() if s >= self._step - keep or s in oldest}

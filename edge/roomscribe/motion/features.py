@@ -8,32 +8,27 @@ from roomscribe import frames as joint
 from roomscribe.frames import JOINTS, Array, length
 from roomscribe.motion.body import RATE_HZ, Movement
 
+_EACH = np.eye(len(JOINTS), dtype=np.float32)  # rows that pick a joint; one product does many lookups
 _NEAR = (  # pairs of joints whose distance tells gestures and strides apart
-    [joint.L_WRIST, joint.R_WRIST, joint.L_WRIST, joint.L_ANKLE],
-    [joint.HEAD, joint.HEAD, joint.R_WRIST, joint.R_ANKLE],
+    _EACH[[joint.L_WRIST, joint.R_WRIST, joint.L_WRIST, joint.L_ANKLE]]
+    - _EACH[[joint.HEAD, joint.HEAD, joint.R_WRIST, joint.R_ANKLE]]
 )
+_LEFT = _EACH[joint.L_SHOULDER] - _EACH[joint.R_SHOULDER] + _EACH[joint.L_HIP] - _EACH[joint.R_HIP]
 POSE_SIZE = 3 * len(JOINTS)
 
 
 def heading(movement: Movement) -> Array:
     """(T,) the way the person faces, in radians about y from +z."""
-    bones = movement.bones
-    left = (
-        bones[:, joint.L_SHOULDER]
-        - bones[:, joint.R_SHOULDER]
-        + bones[:, joint.L_HIP]
-        - bones[:, joint.R_HIP]
-    )
-    (lx, ly, lz), (ux, uy, uz) = left.T, bones[:, joint.NECK].T
+    left, up = (_LEFT @ movement.bones).T, movement.bones[:, joint.NECK].T
     # left x (y + trunk): the first term holds when bent or on the back, the second when on one side.
-    uy = np.abs(uy) + 1
-    return np.arctan2(ly * uz - lz * uy, lx * uy - ly * ux)
+    rise = np.abs(up[1]) + 1
+    return np.arctan2(left[1] * up[2] - left[2] * rise, left[0] * rise - left[1] * up[0])
 
 
 def yaw(angles: Array) -> Array:
     """(..., 3, 3) rotations, for row vectors, that turn these headings to +z."""
     cos, sin = np.cos(angles), np.sin(angles)
-    rotation = np.zeros((*np.shape(angles), 3, 3), np.float32)
+    rotation = np.zeros((*cos.shape, 3, 3), np.float32)
     rotation[..., 0, 0] = rotation[..., 2, 2] = cos
     rotation[..., 0, 2], rotation[..., 2, 0], rotation[..., 1, 1] = sin, -sin, 1
     return rotation
@@ -41,7 +36,7 @@ def yaw(angles: Array) -> Array:
 
 def change(values: Array) -> Array:
     """Differences from the step before; none at the first."""
-    differences = np.zeros_like(values)
+    differences = np.zeros(values.shape, values.dtype)
     np.subtract(values[1:], values[:-1], out=differences[1:])
     return differences
 
@@ -66,7 +61,7 @@ def step_features(movement: Movement) -> Array:
     pose = flat.reshape(len(flat), -1, 3)
     speeds = np.concatenate([change(flat) * RATE_HZ, travel, length(travel[:, 0:3:2])[:, None]], axis=1)
     hip_height = -pose[:, :, 1].min(axis=1, keepdims=True)
-    distances = length(pose[:, _NEAR[0]] - pose[:, _NEAR[1]])
+    distances = length(_NEAR @ pose)
     return np.concatenate([flat, soften(speeds), distances, hip_height], axis=1)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,7 @@ RANKED = 4
 _PLAUSIBLE = 2  # of the classifier's best guesses may be called neighbours
 _CLOSE_CALL = 0.6  # between two margins; only then is a cut clip worth running the segmenter on
 _WINDOWS = 4  # that stand for a long activity
-_GLIMPSE_STEPS, _GLIMPSE_PROBABILITY = 8, 0.6  # before a motion that is still going on is shown
+_GLIMPSE_STEPS, _GLIMPSE_EVIDENCE = 8, math.log(0.6)  # before a motion that is still going on is shown
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,6 @@ class MotionModel:
 
     def glimpse(self, segment: Segment) -> str | None:
         """The name of an action that is still going on, from the segmenter's scores alone."""
-        evidence = segment.evidence[: len(self.motions)]
-        sure = len(segment.movement) >= _GLIMPSE_STEPS and evidence.max() > np.log(_GLIMPSE_PROBABILITY)
-        return self.motions[evidence.argmax()] if sure else None
+        best = int(segment.evidence[: len(self.motions)].argmax())
+        sure = len(segment.movement) >= _GLIMPSE_STEPS and segment.evidence.item(best) > _GLIMPSE_EVIDENCE
+        return self.motions[best] if sure else None

@@ -52,6 +52,6 @@ def log_softmax(scores: Array) -> Array:
 
 
 def _linear(values: Array, weights: Array, bias: Array) -> Array:
-    product = values.reshape(-1, len(weights)) @ weights
+    product = values.reshape(-1, len(weights)).dot(weights)
     product += bias
     return product.reshape(*values.shape[:-1], -1)

@@ -71,7 +71,7 @@ class Segmenter:
         successor = Segmenter(model)
         if self._movement is None:
             return successor, []
-        path, ongoing = self._decoder.best_path(), self.ongoing
+        path, ongoing = self._decoder.best_path, self.ongoing
         unsettled = max(self._first + (path[0].start if path else 0), self._unsettled)
         total = self._first + self._steps
         first = max(unsettled - _CONTEXT_STEPS, total - len(self._movement))
@@ -99,12 +99,12 @@ class Segmenter:
         if self._movement is None:
             return []
         segments = self.push(held(self._movement[-1:], self._model.lookahead)[1:])
-        return segments + self._segments(self._decoder.best_path())
+        return segments + self._segments(self._decoder.best_path)
 
     @property
     def ongoing(self) -> Segment | None:
         """The action that has begun and not ended, so far."""
-        return next(iter(self._segments(self._decoder.best_path()[-1:])), None)
+        return next(iter(self._segments(self._decoder.best_path[-1:])), None)
 
     def _segments(self, spans: list[Span]) -> list[Segment]:
         return [
@@ -120,7 +120,9 @@ class Segmenter:
         movement = self._movement[_among_latest(span, self._steps, len(self._movement))]
         scores = self._scores[_among_latest(span, scored, len(self._scores))]
         start = self._first + span.start if span.start else self._begun
-        return Segment(max(start, self._unsettled), self._first + span.end, movement, scores.mean(axis=0))
+        return Segment(
+            max(start, self._unsettled), self._first + span.end, movement, scores.sum(0) / len(scores)
+        )
 
 
 def held(movement: Movement, steps: int) -> Movement:

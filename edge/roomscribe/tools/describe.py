@@ -46,9 +46,9 @@ def describe(pipeline: Pipeline, recording: str, whole: bool = False) -> Iterato
 
 def readable(news: Description | Alert) -> str:
     if isinstance(news, Alert):
-        when = f"{news.at_s:17.1f} s" if news.status == "open" else ""
-        return f"{when:19}  ALERT: {news.sentence}  ({news.kind}, {news.status})"
-    verdict = f"  ({news.motion}, {news.confidence:.0%})" if news.motion else ""
+        when = f"{news.at_s:17.1f} s  ALERT:" if news.status == "open" else " " * 20
+        return f"{when} {news.sentence}  ({news.kind}, {news.status})"
+    verdict = f"  ({news.motion}, {min(news.confidence, 0.99):.0%})" if news.motion else ""
     return f"{news.start_s:7.1f} to {news.end_s:6.1f} s  {news.sentence}{verdict}"
 
 
