@@ -3,7 +3,7 @@ export ROOMSCRIBE_DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint check-boards check-boot vision starter benchmark-recognition
+.PHONY: demo test lint faults check-boards check-boot vision starter benchmark-recognition
 
 demo: .venv/demo.installed
 	@$(BIN)/roomscribe demo
@@ -16,6 +16,11 @@ lint: .venv/all.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The long fault run; see docs/faults.md. Without SEED it draws one.
+KILLS ?= 200
+faults: .venv/all.installed
+	$(BIN)/python -m tests.faults --kills $(KILLS) $(if $(SEED),--seed $(SEED))
 
 # Slow checks of what boards run. Each script's first lines say what it needs.
 OLDEST_PYTHON ?= python3.10

@@ -23,3 +23,9 @@ def public_data(relative):
 def program(name):
     """The path of a system program."""
     return shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin") or _missing(f"needs {name} installed")
+
+
+def library(name):
+    """The path of a system library, such as "faketime/libfaketime.so.1"."""
+    paths = (path for pattern in ("lib*", "lib/*") for path in Path("/usr").glob(f"{pattern}/{name}"))
+    return next(paths, None) or _missing(f"needs {name} installed")
