@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,10 +10,13 @@ import numpy as np
 import pytest
 
 from roomscribe.bundle import STARTER
+from roomscribe.config import load_settings
 from roomscribe.errors import InputError
 from roomscribe.frames import HEAD, Skeletons
 from roomscribe.sources.skeleton_files import load_skeletons
-from roomscribe.tools.record import Take
+from roomscribe.tools.record import Take, record
+from roomscribe.updates.ledger import Model
+from roomscribe.updates.slots import Slots, digest_of
 from tests.appliance import COMMAND, described, roomscribe
 from tests.mosquitto import until
 from tests.sources import cameras
@@ -93,6 +97,18 @@ def test_a_take_is_a_data_set_and_replays_as_the_camera_saw_it(tmp_path, visit, 
     assert [(row.recording, row.motion) for row in read_labels(tmp_path)] == [(path, "walk")]
     from_file, from_camera = (described("--bundle", seeing_bundle, source) for source in (path, visit))
     assert [event["motion"] for event in from_file] == [event["motion"] for event in from_camera] != []
+
+
+def test_the_installed_model_goes_before_the_bundle_of_the_settings(tmp_path, visit, seeing_bundle):
+    slots = Slots(tmp_path / "state", STARTER)
+    with slots.receiving():
+        shutil.copy(seeing_bundle, slots.incoming)
+        slots.install(Model(digest=digest_of(seeing_bundle), name="seeing"))
+    result = roomscribe("record", "--source", visit, "--state-dir", tmp_path / "state", "-o", tmp_path)
+    assert result.returncode == 0 and list(tmp_path.glob("*person*")), result.stderr
+    settings = load_settings(None, {"source": str(visit), "state_dir": str(tmp_path / "state")})
+    with pytest.raises(InputError, match="has no pose networks"):
+        record(settings, tmp_path, installed=False)
 
 
 @pytest.mark.parametrize(

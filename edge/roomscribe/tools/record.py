@@ -15,7 +15,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
 from roomscribe.config import Settings
 from roomscribe.errors import InputError
@@ -26,6 +25,7 @@ from roomscribe.sources import skeleton_csv
 from roomscribe.sources.kinect.live import Kinect
 from roomscribe.sources.opening import Source, holds_images, open_source
 from roomscribe.system.files import replacing
+from roomscribe.updates.slots import Slots
 
 SAVE_EVERY_S = 1.0  # of the source's time: the most that a kill or a power cut loses
 NO_CAMERA_S = 30.0  # for the first frame
@@ -116,15 +116,25 @@ class Take:
 
 
 def record(
-    settings: Settings, folder: Path, seconds: float = math.inf, motion: str = "", subject: str = ""
+    settings: Settings,
+    folder: Path,
+    seconds: float = math.inf,
+    motion: str = "",
+    subject: str = "",
+    installed: bool = True,
 ) -> None:
-    """Until the source ends, `seconds` have passed, or Ctrl-C. What was seen is kept, whatever ends it."""
+    """Until the source ends, `seconds` have passed, or Ctrl-C. What was seen is kept, whatever ends it.
+
+    With `installed`, a model that an update has brought goes before the settings' bundle, as in the daemon.
+    """
     if settings.source != "kinect" and not holds_images(Path(settings.source)):
         raise InputError(f"{settings.source}: record needs a camera: kinect, a frame folder or a .mkv file")
-    observer = Observer(Bundle.read(settings.bundle), settings.providers)
+    slots = Slots(settings.state_folder, settings.bundle)
+    model = slots.read().current if installed else None
+    observer = Observer(slots.bundle(model), settings.providers)
     if not observer.describing:
         raise InputError(
-            f"{settings.bundle}: has no pose networks, so it gives no skeletons; "
+            f"{model.name if model else settings.bundle}: has no pose networks, so it gives no skeletons; "
             "make a bundle with `roomscribe-export add-vision`, and give it as --bundle"
         )
     source, stops = open_source(settings.source, settings.camera), []
