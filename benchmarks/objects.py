@@ -16,10 +16,10 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.common import DATA, WORK, cpu_s, table
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Picture, Pinhole
-from roomscribe.frames import Array
+from roomscribe.frames import Array, unit
 from roomscribe.perception.objects.fisher import resized
 from roomscribe.perception.objects.hands import handful
-from roomscribe.perception.objects.recogniser import Network, classify, unit
+from roomscribe.perception.objects.recogniser import Network, classify
 from roomscribe.perception.objects.regions import CELL_M, cloud, find_regions
 from roomscribe.perception.runtime import open_session
 from roomscribe_export.training.objects.pictures import list_pictures, read_picture

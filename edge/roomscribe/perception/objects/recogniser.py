@@ -11,7 +11,7 @@ import numpy as np
 
 from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
-from roomscribe.frames import Array
+from roomscribe.frames import Array, unit
 from roomscribe.perception.objects.fisher import colour_sift, fisher_vector, resized
 from roomscribe.perception.objects.model import GRAPH, NETWORK, TAUGHT, Codebook, NetworkModel, TaughtModel
 
@@ -92,7 +92,3 @@ def classify(model: TaughtModel, point: Array) -> tuple[int, bool]:
     best = int(scores.argmax())
     likeness = (model.examples[model.example_class == best] @ point).max()
     return best, bool(scores[best] >= model.min_score and likeness >= model.min_likeness)
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

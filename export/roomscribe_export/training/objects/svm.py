@@ -13,10 +13,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import LinearSVC
 
-from roomscribe.frames import Array
+from roomscribe.frames import Array, unit
 from roomscribe.perception.objects.fisher import colour_sift
 from roomscribe.perception.objects.model import Codebook, TaughtModel
-from roomscribe.perception.objects.recogniser import Network, descriptor, unit
+from roomscribe.perception.objects.recogniser import Network, descriptor
 from roomscribe_export.training.objects.pictures import NOTHING, as_in_the_room, surroundings
 
 ROOM_VIEWS, CORNER_VIEWS = 6, 2  # of each picture, besides itself
