@@ -139,15 +139,23 @@ def write_mkv(path, frames, calibration=calibration_json, tracks=(1, 2, 3), colo
     if calibration:
         named = _element("466E", b"calibration.json") + _element("4660", b"application/octet-stream")
         parts.append(_element("1941A469", _element("61A7", named, _element("465C", calibration()))))
-    record = np.frombuffer(struct.pack("<Q3fQ3f", 0, *ACCELERATION, 0, 0, 0, 0) * 3, np.uint8)
+    # One record a block, as FFmpeg hands them out. Single readings are shaken too much to be used.
+    readings = [ACCELERATION * 1.2, ACCELERATION * 0.8]
+    records = [np.frombuffer(struct.pack("<Q3fQ3f", 0, *each, 0, 0, 0, 0), np.uint8) for each in readings]
     for index, (depth, infrared, picture) in enumerate(frames):
+        tracked = [
+            *((4, 0, record) for record in records),
+            (1, 0, picture),
+            (2, 20, depth),
+            (3, 20, infrared),
+        ]
         blocks = [
             _element(
                 "A3",
                 struct.pack(">BhB", 128 + number, late_us, 128),
                 data.astype(data.dtype.newbyteorder(">")).tobytes(),
             )
-            for number, late_us, data in ((4, 0, record), (1, 0, picture), (2, 20, depth), (3, 20, infrared))
+            for number, late_us, data in tracked
             if data is not None and number in (*tracks, 4)
         ]
         parts.append(_element("1F43B675", _element("E7", round(index * 1e6 / 15)), *blocks))

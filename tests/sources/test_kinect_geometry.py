@@ -93,7 +93,7 @@ def test_a_marker_where_microsoft_sees_it_lands_on_its_point_in_every_image(name
 def capture():
     depth, infrared, jpeg = cameras.raw_frame(0.5)
     rig = Rig(read_calibration(cameras.calibration_json(), "made up", *MODES[0]))
-    for reading in (cameras.ACCELERATION, [0, 25, 0], [np.nan] * 3, [0, 0, 0]):  # at rest, knocked, broken
+    for reading in (*[cameras.ACCELERATION] * 4, [0, 25, 0], [np.nan] * 3, [0, 0, 0]):  # knocked, broken
         rig.feel(np.array(reading))
     return rig.capture(0, depth, infrared, lambda: cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 

@@ -14,7 +14,7 @@ import pytest
 
 from roomscribe.errors import InputError
 from roomscribe.sources.kinect import session
-from roomscribe.sources.kinect.live import Kinect, Patience
+from roomscribe.sources.kinect.live import Kinect, Patience, _Clock
 from roomscribe.sources.skipped import Skipped
 from tests.sources.cameras import UP, Bench, is_running
 
@@ -85,6 +85,8 @@ def test_trouble_is_named_and_heals_and_time_goes_on(bench, caplog, trouble, fau
     [
         ("no_library", "driver cannot be loaded: Cannot import k4a_module"),
         ("no_display", "does not start: its depth engine needs a graphical session"),
+        ("no_depth_engine", "does not start: its depth engine is missing"),
+        ("in_use", "does not start: it is in use"),
         ("bad_calibration", "calibration: CalibrationInformation is missing"),
     ],
 )
@@ -92,7 +94,7 @@ def test_a_failed_start_is_explained(bench, trouble, fault):
     bench.begin(trouble)
     with running(first_pause_s=60, longest_pause_s=60) as kinect:
         until(lambda: fault in kinect.fault)
-        until(lambda: bench.pids("close") == bench.pids())  # no device is left open
+        until(lambda: trouble == "in_use" or bench.pids("close") == bench.pids())  # none is left open
 
 
 def test_a_start_that_hangs_is_killed(bench):
@@ -116,10 +118,42 @@ def test_restarts_back_off_with_one_log_line_and_one_power_cycle(bench, caplog, 
     assert relay.read_text() == "cut\n" and caplog.text.count("not connected") == 1
 
 
-def test_a_leaking_driver_is_replaced(bench, caplog):
+def test_a_leaking_driver_is_renewed_at_once_and_that_is_no_fault(bench, caplog):
     bench.begin("leaks")
-    with running(proven_s=0.1, growth_bytes=4 << 20):
-        until(lambda: "leaked memory" in caplog.text)
+    with running(
+        proven_s=0.1, growth_bytes=4 << 20, stall_s=60, first_pause_s=600, longest_pause_s=600
+    ) as kinect:
+        until(lambda: len(bench.pids("start")) > 1)
+        assert kinect.get(60) and not is_running(bench.pids()[0])
+    assert not kinect.restarts and not [record for record in caplog.records if record.levelname != "INFO"]
+
+
+def test_restarts_leave_no_descriptor_memory_or_zombie(bench):
+    bench.begin("no_library")  # the quickest way round
+    descriptors = len(list(Path("/proc/self/fd").iterdir()))
+    with running(longest_pause_s=0.01) as kinect:
+        until(lambda: kinect.restarts >= 5)
+        children = Path(f"/proc/self/task/{kinect._thread.native_id}/children")
+        assert not children.exists() or len(children.read_text().split()) <= 1
+    assert len(list(Path("/proc/self/fd").iterdir())) <= descriptors
+    assert "roomscribe-frame" not in Path("/proc/self/maps").read_text()
+
+
+def test_time_keeps_to_the_host_though_the_device_runs_slow_and_starts_again():
+    """Two hours at 15 frames a second, which arrive up to 50 ms late. Real devices were 0.04 % slow."""
+    clock, taken_s = _Clock(), np.arange(108_000) / 15
+    device_us = (1e6 * 0.9996 * (taken_s % 5000)).astype(int)
+    arrived_s = 3e7 + taken_s + np.random.default_rng(0).uniform(0, 0.05, len(taken_s))
+    time_s = np.array(list(map(clock.time_s, device_us.tolist(), arrived_s.tolist())))
+    assert abs(time_s - taken_s).max() < 0.1 and np.diff(time_s).min() > 0
+    assert np.percentile(abs(np.diff(time_s) - 1 / 15), 99.9) < 0.001
+
+
+def test_up_is_not_kept_when_the_imu_falls_silent(bench):
+    with running(stall_s=60) as kinect:
+        assert kinect.get(60).up is not None
+        bench.begin("no_imu")
+        until(lambda: kinect.get(60).up is None)
 
 
 def test_depth_goes_on_without_imu_and_colour(bench):

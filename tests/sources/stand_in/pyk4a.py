@@ -1,7 +1,8 @@
 """A stand-in for pyk4a 1.5.0 with one camera, which behaves as pyk4a's Python and C++ source say.
 
 That includes the traps: waits without end by default, errors without text, the cause on standard output,
-a failed start that leaves the device open, and a reference to None lost whenever nothing is returned.
+a failed start that leaves the device open, a handle leaked with each capture, and a reference to None lost
+whenever nothing is returned. The causes are in the words of libk4a 1.4.2, spelling and all.
 `tests.sources.cameras.Bench` steers it through the folder that PYK4A_STAND_IN names.
 """
 
@@ -31,7 +32,9 @@ def _nothing():
 
 
 def _fail(logged):
-    print(f"[error] {logged}", flush=True)
+    """Every caller up the stack then logs a line too."""
+    for line in (logged, *["a_caller(). a_callee(handle) returned failure in a_caller()"] * 14):
+        print(f"[2027-01-01 00:00:00.000] [error] [t=1] {'src/' * 20}file.c (1): {line}", flush=True)
     raise K4AException()
 
 
@@ -100,14 +103,20 @@ class PyK4A:
     def open(self):
         if self.opened:
             raise K4AException("Device already opened")
-        if _is("unplugged"):
-            _fail("find_libusb_device(). libusb device(s) are all in use or unavailable")
+        if _is("unplugged") or _is("in_use"):
+            _nothing()
+            _fail(
+                "find_libusb_device(). libusb device(s) are all unavalable. "
+                "Is the device being used by another application?"
+            )
         self.opened = True
 
     def start(self):
         if not self.opened:
             self.open()
         _hang_while("start_hangs")
+        if _is("no_depth_engine"):
+            _fail("deloader_init_once(). Failed to Load Depth Engine Plugin (depthengine).")
         if _is("no_display"):
             _fail(
                 "depth_engine_start_helper(). Depth engine create and initialize failed with error code: 204."
@@ -149,10 +158,9 @@ class PyK4A:
             self._time_out(timeout)
         if _is("trickles"):
             time.sleep(0.6)
-        if _is("leaks"):
-            _leaked.append(b"x" * (1 << 20))
+        _leaked.append(b"x" * (1 << 20 if _is("leaks") else 72))  # 113 bytes in all
         late = int((time.monotonic() - self._began_s) / self._period_s)
-        self._count = max(self._count + 1, late - 15)  # the driver queues 15 captures, and drops the oldest
+        self._count = max(self._count + 1, late - 7)  # the driver queues 7 captures, and drops the oldest
         time.sleep(max(0, self._began_s + self._count * self._period_s - time.monotonic()))
         time_us = 200_000 + round(1e6 * self._period_s * self._count * (not _is("frozen")))
         return PyK4ACapture(self._frames[self._count % len(self._frames)], time_us)

@@ -44,7 +44,7 @@ class Patience:
     first_pause_s: float = 0.5  # before a restart; it doubles with each failure in a row
     longest_pause_s: float = 15.0
     proven_s: float = 60.0  # a run this long ends the row
-    growth_bytes: int = 24 << 20  # of the process after `proven_s`; pyk4a leaks a little with each frame
+    growth_bytes: int = 24 << 20  # of the process after `proven_s`; pyk4a leaks 113 bytes a frame
     power_cycle_after: int = 4  # failures in a row
     power_cycle_every_s: float = 300.0
     power_cycle_s: float = 30.0  # for the command
@@ -102,7 +102,8 @@ class Kinect:
 
     def _supervise(self) -> None:
         while not self._stopping.is_set():
-            self._run_once()
+            if self._run_once():
+                continue
             self._failures += 1
             if self._failures >= self._patience.power_cycle_after:
                 self._power_cycle()
@@ -110,18 +111,22 @@ class Kinect:
             if not self._stopping.wait(min(pause_s, self._patience.longest_pause_s)):
                 self.restarts += 1
 
-    def _run_once(self) -> None:
+    def _run_once(self) -> bool:
+        """Whether the run has ended without a fault."""
         if self._process and self._process.poll() is None:
-            return self._fail("the camera's driver is stuck; switch the camera's power off and on")
+            self._fail("the camera's driver is stuck; switch the camera's power off and on")
+            return False
         try:
             with Session(self._mode, self._fps) as session:
                 self._process = session.process
                 try:
                     self._follow(session)
+                    return True
                 except (CameraFault, InputError) as fault:
                     self._fail(str(fault), session.last_words)
         except Exception as error:  # out of memory or of processes, say; this thread must go on
             self._fail(f"the camera's process failed: {error!r}")
+        return False
 
     def _fail(self, fault: str, last_words: str = "") -> None:
         if fault != self.fault:  # a camera that is unplugged for a week makes one line
@@ -129,7 +134,7 @@ class Kinect:
         self.fault = fault
 
     def _follow(self, session: Session) -> None:
-        """Until `stop`, or a fault."""
+        """Until `stop`, a fault, or the renewal that pyk4a's leak makes due every few hours."""
         patience, began_s = self._patience, time.monotonic()
         deadline_s, weigh_s = began_s + patience.start_s, began_s + patience.proven_s
         rig, last_us, settled_bytes = None, None, 0
@@ -146,7 +151,8 @@ class Kinect:
                     self._failures, weigh_s = 0, now_s + patience.proven_s
                     settled_bytes = settled_bytes or session.resident_bytes
                     if session.resident_bytes > settled_bytes + patience.growth_bytes:
-                        raise CameraFault("the camera's driver is restarted, as it has leaked memory")
+                        log.info("the camera's driver is renewed, as it has leaked memory")
+                        return
             if now_s > deadline_s:
                 raise session.fault(
                     "the camera hangs while starting" if last_us is None else "the camera has stalled"
@@ -161,8 +167,7 @@ class Kinect:
 
     def _capture(self, rig: Rig, time_s: float, message: dict[str, Any]) -> Capture:
         depth, infrared, jpeg = message["images"]
-        if message["accelerations"]:
-            rig.feel(np.mean(message["accelerations"], axis=0))
+        rig.feel(message["accelerations"])
 
         def grey(data: bytes) -> Array:
             return np.frombuffer(data, np.uint16).reshape(self._size[::-1])
@@ -197,17 +202,21 @@ class Kinect:
 
 
 class _Clock:
-    """Seconds since the first frame. The device's clock spaces the frames, but restarts with the device."""
+    """Seconds since the first frame. The device's clock spaces the frames, and the host's keeps them in step.
+
+    The device's restarts with the device, and can lose half a minute a day.
+    """
 
     def __init__(self) -> None:
-        self._time_s = 0.0
-        self._last: tuple[int, float] | None = None
+        self._time_s = self._origin_s = 0.0
+        self._last_us: int | None = None
 
     def time_s(self, device_us: int, now_s: float) -> float:
-        if self._last:
-            by_device_s, by_host_s = (device_us - self._last[0]) / 1e6, now_s - self._last[1]
-            self._time_s += (
-                by_device_s if by_device_s > 0 and abs(by_device_s - by_host_s) < 0.5 else by_host_s
-            )
-        self._last = device_us, now_s
+        if self._last_us is None:
+            self._origin_s = now_s
+        else:
+            by_device_s, by_host_s = (device_us - self._last_us) / 1e6, now_s - self._origin_s - self._time_s
+            agreed = by_device_s > 0 and abs(by_device_s - by_host_s) < 1.0
+            self._time_s += max(by_device_s + 0.01 * (by_host_s - by_device_s) if agreed else by_host_s, 1e-3)
+        self._last_us = device_us
         return self._time_s

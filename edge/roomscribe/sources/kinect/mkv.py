@@ -18,6 +18,7 @@ from roomscribe.sources.kinect.rig import Rig
 from roomscribe.sources.skipped import Skipped
 from roomscribe.system.files import reading
 
+CALIBRATION = "calibration.json"  # as the recorder always names it
 SAME_MOMENT_S = 1 / 60  # half the shortest time between frames
 GAP_S = 1.0  # the slowest rate is 5 a second
 
@@ -98,13 +99,13 @@ class _Recording:
         if sizes.get("IR", sizes["DEPTH"]) != sizes["DEPTH"]:
             raise InputError(f"{path}: its IR and DEPTH tracks differ in size")
         attached = {stream.name: stream for stream in container.streams.attachments}
-        name = container.metadata.get("K4A_CALIBRATION_FILE", "calibration.json")
-        if name not in attached:
+        if CALIBRATION not in attached:
             raise InputError(
                 f"{path}: has no calibration attached; was it converted? Use the recorder's own file"
             )
-        origin = f"{path}: {name}"
-        self._rig = Rig(read_calibration(attached[name].data, origin, sizes["DEPTH"], sizes.get("COLOR")))
+        text, origin = attached[CALIBRATION].data, f"{path}: {CALIBRATION}"
+        self._rig = Rig(read_calibration(text, origin, sizes["DEPTH"], sizes.get("COLOR")))
+        self._imu_records = bytearray()  # since the last capture; they come one by one, 1,600 a second
 
     def captures(self) -> Iterator[Capture]:
         last_s = None
@@ -121,6 +122,8 @@ class _Recording:
                 yield self._capture(time_s, depth, moment)
 
     def _capture(self, time_s: float, depth: Array, moment: Moment) -> Capture:
+        records, self._imu_records = self._imu_records, bytearray()
+        self._rig.feel(np.frombuffer(records, _IMU_RECORD)["acceleration"])
         return self._rig.capture(
             time_s, depth, self._pixels(moment, "IR"), lambda: self._pixels(moment, "COLOR")
         )
@@ -134,7 +137,7 @@ class _Recording:
             if not packet.size or packet.pts is None:
                 continue
             if title == "IMU" and packet.size % _IMU_RECORD.itemsize == 0:
-                self._rig.feel(np.frombuffer(packet, _IMU_RECORD)["acceleration"].mean(axis=0, dtype=float))
+                self._imu_records += memoryview(packet)
             elif title in self._formats:
                 time_s = float(packet.pts * packet.time_base) + delay_s * (title == "COLOR")
                 if title in moment or any(abs(time_s - at) > SAME_MOMENT_S for at, _ in moment.values()):

@@ -8,15 +8,16 @@ from functools import cache, cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from roomscribe.captures import Capture, Picture, Pinhole
-from roomscribe.frames import Array
+from roomscribe.frames import Array, unit
 from roomscribe.sources.kinect.calibration import Calibration, Lens, Size
 
 MAX_SLOPE = 1.74  # tan 60°: the depth lens is calibrated no further from its axis
 MAX_DEPTH_COLUMNS = 1024
 MAX_COLOUR_COLUMNS = 1280  # larger pictures are shrunk
-GRAVITY_READINGS = 8  # averaged; about half a second
+GRAVITY_FRAMES = 8  # averaged; about half a second
 _FAR = np.iinfo(np.uint16).max
 
 
@@ -26,15 +27,22 @@ class Rig:
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
         self.camera, self._size = _spanning(calibration.depth)
-        self._accelerations: deque[Array] = deque(maxlen=GRAVITY_READINGS)
+        self._accelerations: deque[Array] = deque(maxlen=GRAVITY_FRAMES)
         self._up: Array | None = None
 
-    def feel(self, acceleration: Array) -> None:
-        """Takes an accelerometer reading, (3,) m/s² in its own axes. At rest it points up."""
-        if 8.8 < np.linalg.norm(acceleration) < 10.8:  # else the camera is being moved, or the IMU is broken
-            self._accelerations.append(acceleration)
-            up = sum(self._accelerations) @ self._calibration.depth_to_accelerometer
-            self._up = up / np.linalg.norm(up)
+    def feel(self, readings: ArrayLike) -> None:
+        """Takes one frame's accelerometer readings, (N, 3) m/s² in its own axes. At rest they point up.
+
+        Frames without a good one use up the earlier ones, or a camera could be turned and keep its old "up".
+        """
+        readings = np.reshape(readings, (-1, 3))
+        mean = readings.sum(0, dtype=float) / max(len(readings), 1)
+        if 8.8 < np.linalg.norm(mean) < 10.8:  # else the camera is being moved, or the IMU is broken
+            self._accelerations.append(mean)
+        elif self._accelerations:
+            self._accelerations.popleft()
+        to_depth = self._calibration.depth_to_accelerometer
+        self._up = unit(sum(self._accelerations) @ to_depth) if self._accelerations else None
 
     def capture(
         self, time_s: float, depth: Array, infrared: Array | None, colour: Callable[[], Array | None]

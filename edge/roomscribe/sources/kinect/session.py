@@ -16,12 +16,14 @@ from typing import Any
 
 MEMORY_BYTES = 4 << 20  # depth and infrared take 1.5 MB at most, a 720p JPEG about 0.2
 STOP_WAIT_S = 1.5  # for the camera to be switched off properly
-OUTPUT_BYTES = 4096  # of the driver's log, kept for the cause of a fault
+OUTPUT_BYTES = 16 << 10  # of the driver's log: after the cause, each caller adds a long line of its own
 
+# By the words of libk4a 1.4 and its libusb. The most telling comes first.
 _HINTS = {
-    r"errno=12": "the kernel's USB memory is too small; raise usbcore.usbfs_memory_mb",
+    r"errno=12|LIBUSB_ERROR_NO_MEM": "the kernel's USB memory is too small; raise usbcore.usbfs_memory_mb",
     r"(?i)error code: 204|opengl": "its depth engine needs a graphical session with OpenGL 4.4; set DISPLAY",
-    r"LIBUSB_ERROR_ACCESS|all in use or unavailable": "it is in use, or its udev rules are missing",
+    r"LIBUSB_ERROR_(ACCESS|BUSY)|used by another application": "it is in use, or its udev rules are missing",
+    r"(?i)failed to load depth engine": "its depth engine is missing; install Microsoft's libk4a1.4 package",
 }
 
 
@@ -101,7 +103,8 @@ class Session:
     def fault(self, cause: str) -> CameraFault:
         """With the remedy, if the driver's log shows a known trouble."""
         self._read_output()
-        hints = [hint for pattern, hint in _HINTS.items() if re.search(pattern, self.last_words)]
+        output = self._output.decode(errors="replace")
+        hints = [hint for pattern, hint in _HINTS.items() if re.search(pattern, output)]
         return CameraFault(": ".join([cause, *hints[:1]]))
 
     @property
