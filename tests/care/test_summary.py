@@ -8,12 +8,12 @@ from datetime import time as of_day
 from string import Template
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roomscribe.bundle import Bundle
-from roomscribe.care.diary import Diary, Tally
-from roomscribe.care.summary import shifts, summaries
+from roomscribe.care.diary import Account, Diary, Tally
+from roomscribe.care.summary import Shifts, shifts
 from roomscribe.care.wording import WORDS, Wording
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description, PersonState, RoomState
@@ -25,10 +25,10 @@ FALL = Alert(incident="a", kind="fall", status="open", at_s=0, sentence="")
 
 
 class Night:
-    """From 22:00."""
+    """From the unit's first start, at 22:00."""
 
-    def __init__(self):
-        self.now_s, self.start_s = 0.0, datetime(2027, 3, 10, 22).timestamp()
+    def __init__(self, minute=0):
+        self.now_s, self.start_s = 0.0, datetime(2027, 3, 10, 22, minute).timestamp()
         self.diary = Diary([], 0.0, self.start_s)
 
     def spend(self, minutes, state, incidents=(), describing=True):
@@ -50,9 +50,10 @@ class Night:
         fields = {"sentence": "", "confidence": 1, "start_s": 0, "end_s": 2, "model": ""}
         self.diary.add(Description(motion=motion, **fields).model_copy(update=more))
 
-    def summaries(self, language="en", keep_s=72 * 3600):
-        wall_s = self.start_s + self.now_s
-        return summaries(self.diary, STARTS, wall_s - keep_s, wall_s, Wording.of(BARE, language))
+    def summaries(self, language="en", keep_s=72 * 3600, starts=STARTS):
+        return Shifts(self.diary, starts, keep_s).summaries(
+            self.start_s + self.now_s, Wording.of(BARE, language)
+        )
 
 
 def test_a_night_in_plain_sentences():
@@ -124,7 +125,11 @@ def test_what_could_not_be_counted_is_not_told_as_none():
     night.now_s += 600  # the frame loop hangs
     night.spend(1, "lying", describing=False)
     told = " ".join(night.summaries()[0].sentences)
-    assert "no picture: 10 min" in told and "not described" in told and "drinking" not in told
+    assert (
+        "For 10 min the unit could not see the room (no picture)" in told
+        and "not described" in told
+        and "drinking" not in told
+    )
 
 
 def test_a_camera_without_a_floor_is_not_told_as_a_night_without_falls():
@@ -146,10 +151,68 @@ def test_a_clock_that_is_put_right_keeps_the_fall_in_the_shift():
 def test_expired_time_is_left_out_and_not_called_offline():
     night = Night()
     night.see("drink")
-    night.spend(100, "empty")
+    night.spend(102, "empty")
     night.diary.forget(night.now_s - 3600)
     (summary,) = night.summaries(keep_s=3600)
-    assert (summary.empty_s, summary.offline_s, summary.drinks) == (3600, 0, 0)
+    assert (summary.empty_s, summary.offline_s, summary.drinks) == (57 * 60, 0, 0)
+    assert "The records begin at 22:45; nothing is known about the shift before that." in summary.sentences
+
+
+def test_a_new_unit_says_when_its_records_begin_and_an_old_one_that_it_was_off():
+    night = Night(minute=42)
+    night.spend(10, "empty")
+    (summary,) = night.summaries()
+    assert (f"{summary.start:%H:%M}", summary.offline_s) == ("22:42", 0)
+    assert summary.sentences == [
+        "No alert was raised.",
+        "The records begin at 22:42; nothing is known about the shift before that.",
+        "Nobody was seen.",
+    ]
+
+    night.spend(4 * 24 * 60, "offline")  # all that it knew has expired
+    night.diary.forget(night.now_s - 72 * 3600)
+    night.spend(1, "empty")
+    assert night.summaries()[0].sentences[1] == (
+        "For 52 min the unit could not see the room (not running); what happened then is not known."
+    )
+
+
+def test_an_open_incident_is_told_from_the_first_minute_of_a_shift_that_begins_within_a_tally():
+    night = Night()
+    night.diary.add(FALL)
+    night.spend(8, "lying", [FALL])
+    present, _ = night.summaries(starts=[of_day(22), of_day(22, 7)])
+    assert present.sentences[0] == "An alert from before this shift went on into it. It has not been closed."
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(1, 50), st.sampled_from([*STATES[:-1], "jump"])), max_size=9))
+def test_what_is_kept_between_calls_is_what_a_fresh_reading_gives(spells):
+    night, starts, keep_s = Night(minute=3), [of_day(22), of_day(22, 32), of_day(23), of_day(1)], 5400
+    kept, wording = Shifts(night.diary, starts, keep_s), Wording.of(BARE)
+    for minutes, state in spells:
+        if state == "jump":
+            night.start_s += 60 * (minutes - 25)
+            night.diary.follow_jump(60 * (minutes - 25))
+        else:
+            night.spend(minutes, state)
+        night.see("drink")
+        night.diary.forget(night.now_s - keep_s)
+        wall_s = night.start_s + night.now_s
+        stored = [Tally.model_validate_json(tally.model_dump_json()) for tally in night.diary.tallies]
+        fresh = Shifts(Diary(stored, night.now_s, wall_s), starts, keep_s)
+        assert kept.summaries(wall_s, wording) == fresh.summaries(wall_s, wording)
+
+
+def test_a_review_reads_one_tally_however_long_the_history(monkeypatch):
+    night, wording, read = Night(), Wording.of(BARE), []
+    night.spend(17 * 60, "lying")
+    kept = Shifts(night.diary, STARTS, 72 * 3600)
+    kept.summaries(night.start_s + night.now_s, wording)
+    night.spend(11, "lying")
+    monkeypatch.setattr(Account, "add", lambda _, tally: read.append(tally))
+    assert len(kept.summaries(night.start_s + night.now_s, wording)) == 3
+    assert read == [night.diary.tallies[-1]]
 
 
 def test_the_night_on_which_summer_time_begins_has_seven_hours(monkeypatch):

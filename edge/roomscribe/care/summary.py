@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta, timezone
 from itertools import pairwise
@@ -11,8 +11,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from roomscribe.care.diary import Diary, Tally, add_up
+from roomscribe.care.diary import TALLY_S, Account, Diary, Period
 from roomscribe.care.wording import Wording
+
+FIRST_START_S = 60.0  # in elapsed time, which begins with the state folder: the first tally is made by then
 
 
 class ShiftIncident(BaseModel):
@@ -39,6 +41,9 @@ class Summary(BaseModel):
     private_s: int
     offline_s: int
     no_floor_s: int = Field(description="With a picture, but no floor in it, so that no fall could be seen")
+    floor_unclear_s: int = Field(
+        default=0, description="With something on the floor that could not be told from a person"
+    )
     empty_s: int
     in_view_s: int
     company_s: int = Field(description="With more than one person in view")
@@ -57,26 +62,57 @@ class Handover(BaseModel):
     previous: Summary | None
 
 
+class Shifts:
+    """Sums up a diary. A shift that is over is read only once, so a longer history costs no more."""
+
+    def __init__(self, diary: Diary, starts: Sequence[time], keep_s: float) -> None:
+        self._diary, self._starts, self._keep_s = diary, starts, keep_s
+        self._basis: object = None  # of all that follows
+        self._shift: Period = (0.0, 0.0)  # the present one
+        self._began_s = -math.inf  # the unit's first start, while that is within the history
+        self._earlier: list[Period] = []  # newest first
+        self._finished: dict[Period, Summary] = {}
+
+    def summaries(self, now_s: float, wording: Wording) -> list[Summary]:
+        """The present shift, then the earlier ones that are still known whole. By the wall clock."""
+        oldest_s = math.ceil((now_s - self._keep_s) / TALLY_S) * TALLY_S  # tallies expire whole
+        basis = (wording, self._diary.jumps, _local(now_s).utcoffset())
+        if basis != self._basis:
+            self._basis, self._shift, self._finished = basis, (0.0, 0.0), {}
+        if not self._shift[0] <= now_s < self._shift[1]:
+            self._find_shifts(oldest_s, now_s)
+        while self._earlier and max(self._earlier[-1][0], self._began_s) < oldest_s:
+            self._finished.pop(self._earlier.pop(), None)
+
+        def summarise(account: Account, shift: Period, end_s: float) -> Summary:
+            return _summarise(account, end_s, wording, whole=account.start_s == shift[0])
+
+        told = self._finished.copy()
+        if unread := [shift for shift in reversed(self._earlier) if shift not in told]:
+            accounts = self._diary.accounts([(max(start, self._began_s), end) for start, end in unread])
+            for shift, account in zip(unread, accounts, strict=True):
+                told[shift] = summarise(account, shift, shift[1])
+                if shift[1] <= self._diary.tallies[-1].wall_s:  # or the open tally still adds to it
+                    self._finished[shift] = told[shift]
+        present = self._diary.running_account((max(self._shift[0], self._began_s, oldest_s), self._shift[1]))
+        return [summarise(present, self._shift, now_s), *(told[shift] for shift in self._earlier)]
+
+    def _find_shifts(self, oldest_s: float, now_s: float) -> None:
+        tallies = self._diary.tallies
+        first_s = min(tally.wall_s for tally in tallies)
+        self._began_s = first_s if tallies[0].made_s < FIRST_START_S else -math.inf
+        self._shift, *earlier = shifts(self._starts, oldest_s, now_s)
+        self._earlier = [(start, end) for start, end in earlier if end > first_s]
+        self._finished = {shift: self._finished[shift] for shift in self._finished.keys() & self._earlier}
+
+
 def summaries(
     diary: Diary, starts: Sequence[time], oldest_s: float, now_s: float, wording: Wording
 ) -> list[Summary]:
-    """The present shift, then the earlier ones that are still known whole. Times are the wall clock's."""
-    first_s = min(tally.wall_s for tally in diary.tallies)
-    (start_s, _), *earlier = shifts(starts, oldest_s, now_s)
-    periods = [(max(start_s, oldest_s), now_s + 1e-3)]  # with what has happened this instant
-    periods += [(start, end) for start, end in earlier if start >= oldest_s and end > first_s]
-    periods.reverse()
-    starts_s, ends_s = zip(*periods, strict=True)
-    within: list[list[Tally]] = [[] for _ in periods]
-    for tally in diary.tallies:
-        for place in range(bisect_right(ends_s, tally.wall_s), bisect_right(starts_s, _end_s(tally))):
-            within[place].append(tally)
-    return [_summarise(tallies, *period, wording) for tallies, period in zip(within, periods, strict=True)][
-        ::-1
-    ]
+    return Shifts(diary, starts, now_s - oldest_s).summaries(now_s, wording)
 
 
-def shifts(starts: Sequence[time], oldest_s: float, now_s: float) -> list[tuple[float, float]]:
+def shifts(starts: Sequence[time], oldest_s: float, now_s: float) -> list[Period]:
     """Start and end of each shift in between, newest first. They begin at `starts`, in local time."""
     today, days = _local(now_s).date(), int(now_s - oldest_s) // 86400 + 2
     changes = {
@@ -89,75 +125,62 @@ def shifts(starts: Sequence[time], oldest_s: float, now_s: float) -> list[tuple[
     ]
 
 
-def _summarise(tallies: list[Tally], start_s: float, end_s: float, wording: Wording) -> Summary:
-    """From `start_s` up to, and not including, `end_s`, from the tallies that touch that time."""
-    seconds: dict[str, float] = defaultdict(float)
-    routines: Counter[str] = Counter()
-    offline_s, covered_to_s = 0.0, start_s
-    for tally in sorted(tallies, key=lambda tally: tally.wall_s):
-        inside_s = min(_end_s(tally), end_s) - max(tally.wall_s, start_s)
-        for name, spent_s in tally.seconds.items():
-            seconds[name] += spent_s * inside_s / (tally.length_s or 1)
-        offline_s += max(0.0, tally.wall_s - covered_to_s)
-        covered_to_s = max(covered_to_s, _end_s(tally))
-        if tally.wall_s >= start_s:
-            routines.update(tally.routines)
-
-    totals = add_up(tally for tally in tallies if tally.wall_s >= start_s)
-    counts = Counter({motion: total.count for motion, total in totals.items()})
-    incidents, got_up = _incidents(tallies, start_s, end_s)
+def _summarise(account: Account, end_s: float, wording: Wording, whole: bool) -> Summary:
+    """Up to `end_s`. Unless it is `whole`, the shift began before the account does."""
+    seconds = defaultdict(int, {name: round(spent_s) for name, spent_s in account.seconds.items()})
+    counts = defaultdict(int, {motion: total.count for motion, total in account.motions.items()})
     summary = Summary(
-        start=_local(start_s),
+        start=_local(account.start_s),
         end=_local(end_s),
-        incidents=incidents,
-        got_up=got_up,
-        blind_s=round(seconds["blind"]),
-        private_s=round(seconds["private"]),
-        offline_s=round(offline_s + max(0.0, end_s - covered_to_s)),
-        no_floor_s=round(seconds["no_floor"]),
-        empty_s=round(seconds["empty"]),
-        in_view_s=round(seconds["watching"]),
-        company_s=round(seconds["company"]),
-        on_feet_s=round(seconds["on_feet"]),
-        not_describing_s=round(seconds["not_describing"]),
+        incidents=_incidents(account),
+        got_up=[_local(when_s) for when_s, mark in account.marks if mark.what == "got_up"],
+        blind_s=seconds["blind"],
+        private_s=seconds["private"],
+        offline_s=round(_offline_s(account, end_s)),
+        no_floor_s=seconds["no_floor"],
+        floor_unclear_s=seconds["floor_unclear"],
+        empty_s=seconds["empty"],
+        in_view_s=seconds["watching"],
+        company_s=seconds["company"],
+        on_feet_s=seconds["on_feet"],
+        not_describing_s=seconds["not_describing"],
         drinks=counts["drink"],
         times_up=counts["stand_up"] + counts["get_up"],
-        routines=dict(sorted(routines.items())),
-        rehearsal=seconds["rehearsal"] > 0,
+        routines=dict(sorted(account.routines.items())),
+        rehearsal=account.seconds.get("rehearsal", 0) > 0,
     )
-    summary.sentences = [*_alarms(summary, wording), *_sight(summary, wording), *_activity(summary, wording)]
+    summary.sentences = [
+        *_alarms(summary, wording),
+        *_sight(summary, wording, whole),
+        *_activity(summary, wording),
+    ]
     return summary
 
 
-def _end_s(tally: Tally) -> float:
-    return tally.wall_s + tally.length_s
+def _offline_s(account: Account, end_s: float) -> float:
+    """Runs may overlap, or lie ahead, if the clock was set back between them."""
+    offline_s, covered_to_s = 0.0, account.start_s
+    for from_s, to_s in sorted([*account.ran, (end_s, end_s)]):
+        offline_s += max(0.0, min(from_s, end_s) - covered_to_s)
+        covered_to_s = max(covered_to_s, to_s)
+    return offline_s
 
 
-def _incidents(
-    tallies: list[Tally], start_s: float, end_s: float
-) -> tuple[list[ShiftIncident], list[datetime]]:
-    """And the falls that were no incident."""
-    incidents: dict[str, ShiftIncident] = {}
-    got_up = []
-    for tally in tallies:
-        if start_s <= tally.wall_s < end_s:
-            for key in sorted(tally.incidents - {mark.incident for mark in tally.marks}):
-                incidents.setdefault(key, ShiftIncident(incident=key))
-        for mark in tally.marks:
-            if not start_s <= tally.wall_s + mark.after_s < end_s:
-                continue
-            when = _local(tally.wall_s + mark.after_s)
-            if mark.what == "got_up":
-                got_up.append(when)
-                continue
-            incident = incidents.setdefault(mark.incident, ShiftIncident(incident=mark.incident))
-            if mark.what == "acknowledged":
-                incident.acknowledged = incident.acknowledged or when
-            elif mark.what == "closed":
-                incident.closed = when
-            else:
-                incident.kind, incident.raised = mark.what, when
-    return list(incidents.values()), got_up
+def _incidents(account: Account) -> list[ShiftIncident]:
+    """Those from an earlier shift first."""
+    raised = {mark.incident for _, mark in account.marks if mark.what in ("fall", "on_floor")}
+    incidents = {key: ShiftIncident(incident=key) for key in sorted(account.incidents - raised)}
+    for when_s, mark in account.marks:
+        if mark.what == "got_up":
+            continue
+        incident = incidents.setdefault(mark.incident, ShiftIncident(incident=mark.incident))
+        if mark.what == "acknowledged":
+            incident.acknowledged = incident.acknowledged or _local(when_s)
+        elif mark.what == "closed":
+            incident.closed = _local(when_s)
+        else:
+            incident.kind, incident.raised = mark.what, _local(when_s)
+    return list(incidents.values())
 
 
 def _alarms(summary: Summary, wording: Wording) -> Iterator[str]:
@@ -175,15 +198,21 @@ def _alarms(summary: Summary, wording: Wording) -> Iterator[str]:
         yield wording.say("summary.no_incidents")
 
 
-def _sight(summary: Summary, wording: Wording) -> Iterator[str]:
+def _sight(summary: Summary, wording: Wording, whole: bool) -> Iterator[str]:
+    if not whole:
+        yield wording.say("summary.records_begin", time=f"{summary.start:%H:%M}")
     unseen = {"blind": summary.blind_s, "private": summary.private_s, "offline": summary.offline_s}
-    causes = ", ".join(_lasted(wording, f"cause.{cause}", s) for cause, s in unseen.items() if s)
+    seen_s = summary.in_view_s + summary.empty_s
+    form = "only" if seen_s and sum(map(bool, unseen.values())) == 1 else "cause"  # no figure twice
+    causes = ", ".join(_lasted(wording, f"{form}.{cause}", s) for cause, s in unseen.items() if s)
     if not causes:
-        yield wording.say("summary.seen_all")
-    elif summary.in_view_s + summary.empty_s:
+        yield from [wording.say("summary.seen_all")] * whole
+    elif seen_s:
         yield _lasted(wording, "unseen", sum(unseen.values()), causes=causes)
     else:
         yield wording.say("summary.seen_none", causes=causes)
+    if summary.floor_unclear_s:
+        yield _lasted(wording, "floor_unclear", summary.floor_unclear_s)
     if summary.no_floor_s:
         yield _lasted(wording, "no_floor", summary.no_floor_s)
 
