@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomscribe.config import MAX_FILE_BYTES, known_keys, load_settings, read_secret
+from roomscribe.config import known_keys, load_settings, read_secret
 from roomscribe.errors import InputError
 
 ROOT = Path(__file__).parents[1]
@@ -73,6 +73,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("[outbox]\nzzz = 1", "known here: max_events"),
         ('broker = "mqtt://localhost"', "broker is a section"),
         ("speed = -1", "speed: Input should be greater than or equal to 0"),
+        ('[camera]\nfps = "15"', "5, 15 or 30; write it without quotes"),
         ("speed = nan", "speed: Input should be a finite number"),
         ('[broker]\nallow_plaintext = "no"', "broker.allow_plaintext: Input should be a valid boolean"),
         ('[broker]\nurl = "localhost:1883"', "must look like mqtts://HOST:PORT"),
@@ -92,7 +93,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ('unit = ".."', "cannot be part of an MQTT topic"),
         ("unit = room", "not valid TOML: Invalid value (at line 1, column 8)"),
         pytest.param("a = " + "[" * 5000, "not valid TOML", id="nested"),
-        pytest.param("#" * (MAX_FILE_BYTES + 1), "at most 1 MB", id="huge"),
+        pytest.param("#" * (2**20 + 1), "at most 1 MiB", id="huge"),
         ('unit = "a"'.encode("utf-16"), "save it as UTF-8"),
     ],
 )
@@ -128,8 +129,11 @@ def test_an_accepted_unit_is_one_topic_level_and_one_folder(name):
 
 
 def test_a_password_keeps_its_spaces_but_not_its_line_break(tmp_path):
-    (path := tmp_path / "password").write_bytes(b" a b \r\n")
+    (path := tmp_path / "password").write_bytes(b" a b \r\n  \r\n")
     assert read_secret(path) == " a b "
+    path.write_text("room-12\nsecret\n")
+    with pytest.raises(InputError, match="more than one line"):
+        read_secret(path)
     path.write_text("\n")
     with pytest.raises(InputError, match="is empty"):
         read_secret(path)
