@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel
 
 from roomscribe.errors import InputError
-from roomscribe.system.files import replacing, sync_folder
+from roomscribe.system.files import drafts_of, save_state, sync_folder
 
 FILE_NAME = "consent.json"
 # A disk image carries the machine id to the next board, but not the board's serial number.
@@ -29,7 +29,7 @@ class Consent(BaseModel):
 
 class ConsentFile:
     def __init__(self, folder: Path, unit: str) -> None:
-        self.path = folder / FILE_NAME
+        self.path, self.damaged = folder / FILE_NAME, folder / f"{FILE_NAME}.damaged"
         place = [unit, os.path.realpath(folder), *map(_content, IDENTITY_FILES)]
         self._seal = hashlib.sha256(json.dumps(place).encode()).hexdigest()
 
@@ -41,32 +41,32 @@ class ConsentFile:
                 return consent
         return None
 
+    def set_aside_if_damaged(self) -> bool:
+        """Whether a damaged record lies here, now or from before."""
+        try:
+            Consent.model_validate_json(self.path.read_bytes())
+        except ValueError:
+            with suppress(OSError):
+                self.path.replace(self.damaged)
+            return True
+        except OSError:
+            pass
+        return os.path.lexists(self.damaged)
+
     def give(self, by: str) -> None:
         now = datetime.now(timezone.utc).replace(microsecond=0)
         save_state(self.path, Consent(by=by, time=now, seal=self._seal))
 
     def withdraw(self) -> None:
+        """Also removes a damaged record, and any that a power cut left half written: they name a person."""
         try:
-            self.path.unlink()
+            for path in filter(os.path.lexists, (self.path, self.damaged, *drafts_of(self.path))):
+                path.unlink()
             sync_folder(self.path.parent)
         except FileNotFoundError:
             pass
         except OSError as error:
             raise InputError(f"{self.path}: cannot be removed: {error.strerror}") from error
-
-
-def save_state(path: Path, record: BaseModel) -> None:
-    """Whole, safe from a power cut, and readable by the state folder's owner alone, even when root writes."""
-    try:
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with replacing(path) as file:
-            os.fchmod(file.fileno(), 0o600)
-            if os.geteuid() == 0:
-                os.fchown(file.fileno(), path.parent.stat().st_uid, -1)
-            file.write(record.model_dump_json().encode())
-        sync_folder(path.parent)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from error
 
 
 def _content(path: Path) -> str:

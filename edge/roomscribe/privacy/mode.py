@@ -6,68 +6,57 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
-
-from pydantic import BaseModel, ConfigDict, Field
 
 from roomscribe.errors import InputError
-from roomscribe.messages.commands import LONGEST_PAUSE_MINUTES
 from roomscribe.messages.state import PrivacyReason
-from roomscribe.privacy.consent import ConsentFile, save_state
-from roomscribe.system.clock import Moment
+from roomscribe.privacy.consent import ConsentFile
+from roomscribe.privacy.setting import Mode, SettingFile
+from roomscribe.system.worker import Worker
 
-FILE_NAME = "privacy.json"
-LOOK_EVERY_S = 1.0  # for a change by `roomscribe consent`, and to try a failed write again
-SAVE_PAUSE_EVERY_S = 60.0  # the most that a reboot adds to a pause, besides the time without power
+__all__ = ["Mode", "Privacy"]
+
+LOOK_EVERY_S = 3.0  # for damage, and to try a failed write again
+LOOK_FOR_CONSENT_EVERY_S = 1.0  # for a change by `roomscribe consent`
+STORING_S = 3.0  # the longest wait for the disk; the frame loop counts as stalled after 5 s
 FAREWELL_S = 5.0
+_NOT_STORED = "a privacy setting is not stored, and may not survive a restart"
 
 log = logging.getLogger(__name__)
-
-
-class _Stored(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    format: Literal[1]
-    on: bool
-    saved: Moment
-    for_s: float = Field(ge=0, le=1e9)  # how long it had been so by then
-    left_s: float | None = Field(ge=0, le=60 * LONGEST_PAUSE_MINUTES)  # of a pause
-
-
-class Mode(NamedTuple):
-    """The times are monotonic."""
-
-    reason: PrivacyReason | None  # None: the unit may look
-    since_s: float
-    until_s: float | None = None
 
 
 class Privacy:
     """A change holds at once. While this is entered as a context, its own thread stores it."""
 
     def __init__(self, folder: Path, unit: str, needs_consent: bool) -> None:
-        self.fault = ""  # why the last change is not on disk
         self.needs_consent = needs_consent
-        self._path, self._consent_file = folder / FILE_NAME, ConsentFile(folder, unit)
-        self._mode = self._saved = self._load()
-        self._saved_s = float("-inf")
+        self._file, self._consent_file = SettingFile(folder), ConsentFile(folder, unit)
+        self._mode = self._file.loaded
         self._lock = threading.Lock()
         self._consent = self._consent_file.read()
         self._consent_change: Callable[[], None] | None = None  # not on disk yet
         self._withdrawn = False  # by that change
-        self._work, self._closing = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="privacy", daemon=True)
+        self._failure = self._consent_damage = ""
+        self._tried = threading.Event()  # set when the thread has tried to store the last change
+        self._tried.set()
+        self._due_s = 0.0  # for that
+        every_s = LOOK_FOR_CONSENT_EVERY_S if needs_consent else LOOK_EVERY_S
+        self._worker = Worker("privacy", self._store, every_s)
 
     def __enter__(self) -> Privacy:
-        self._thread.start()
+        self._worker.wake()
+        self._worker.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing = True
-        self._work.set()
-        self._thread.join(FAREWELL_S)
+        self._worker.stop(FAREWELL_S)
+
+    @property
+    def fault(self) -> str:
+        """Why the last change is not on disk, or which file was damaged."""
+        if not self._tried.is_set() and time.monotonic() >= self._due_s:
+            return f"{_NOT_STORED}: the disk does not answer"
+        return self._failure or self._file.damage or self._consent_damage
 
     @property
     def consented(self) -> bool:
@@ -89,69 +78,45 @@ class Privacy:
         reason: PrivacyReason | None = None if not on else "pause" if pause_s else "privacy_mode"
         since_s = before.since_s if on == bool(before.reason) else now_s
         self._mode = Mode(reason, since_s, now_s + pause_s if pause_s else None)
-        self._work.set()
+        self._file.damage = ""  # staff have chosen anew
+        self._changed()
 
     def give_consent(self, by: str) -> None:
         """Holds only once it is on disk."""
         with self._lock:
             self._consent_change = lambda: self._consent_file.give(by)
-        self._work.set()
+        self._changed()
 
     def withdraw_consent(self) -> None:
         with self._lock:
             self._consent_change, self._withdrawn = self._consent_file.withdraw, True
-        self._work.set()
+        self._changed()
+
+    def wait_for_disk(self) -> None:
+        """Until the last change would survive a kill, or `fault` says why not."""
+        self._tried.wait(max(0.0, self._due_s - time.monotonic()))
+
+    def _changed(self) -> None:
+        if self._tried.is_set():  # or a disk that hangs would be waited for again with every command
+            self._due_s = time.monotonic() + STORING_S
+        self._tried = threading.Event()
+        self._worker.wake()
 
     def _chosen(self) -> Mode:
         mode = self._mode
         return Mode(None, mode.until_s) if mode.until_s and mode.until_s <= time.monotonic() else mode
 
-    def _load(self) -> Mode:
-        now = Moment.now()
-        try:
-            stored = _Stored.model_validate_json(self._path.read_bytes())
-        except FileNotFoundError:
-            return Mode(None, now.boot_s)
-        except (OSError, ValueError):
-            log.error("%s: cannot be read, so the room is private until privacy is switched off", self._path)
-            return Mode("unreadable", now.boot_s)
-        since_s = now.boot_s - now.likely_since(stored.saved) - stored.for_s
-        if not stored.on or stored.left_s is None:
-            return Mode("privacy_mode" if stored.on else None, since_s)
-        # Never by the wall clock: a wrong one would switch the camera on in the middle of personal care.
-        return Mode("pause", since_s, now.boot_s + stored.left_s - now.surely_since(stored.saved))
-
-    def _run(self) -> None:
-        closing = False
-        while not closing:
-            self._work.wait(LOOK_EVERY_S)
-            self._work.clear()
-            closing, fault = self._closing, ""
-            for step in (self._save_mode, self._follow_consent):
-                try:
-                    step()
-                except InputError as error:
-                    fault = f"a privacy setting is not stored, and may not survive a restart: {error}"
-            if fault and fault != self.fault:
-                log.error("%s", fault)
-            self.fault = fault
-
-    def _save_mode(self) -> None:
-        now, mode = Moment.now(), self._chosen()
-        if mode == self._saved and not (mode.until_s and now.boot_s - self._saved_s > SAVE_PAUSE_EVERY_S):
-            return
-        left_s = mode.until_s and min(max(0.0, mode.until_s - now.boot_s), 60 * LONGEST_PAUSE_MINUTES)
-        for_s = max(0.0, now.boot_s - mode.since_s)
-        try:
-            save_state(
-                self._path, _Stored(format=1, on=bool(mode.reason), saved=now, for_s=for_s, left_s=left_s)
-            )
-        except InputError:
-            if mode.reason == "privacy_mode":
-                with suppress(OSError):  # an empty file fits on a full disk, and is read as private
-                    self._path.write_bytes(b"")
-            raise
-        self._saved, self._saved_s = mode, now.boot_s
+    def _store(self) -> None:
+        tried, failure = self._tried, ""
+        for step in (lambda: self._file.keep(self._chosen()), self._follow_consent):
+            try:
+                step()
+            except InputError as error:
+                failure = f"{_NOT_STORED}: {error}"
+        if failure and failure != self._failure:
+            log.error("%s", failure)
+        self._failure = failure
+        tried.set()
 
     def _follow_consent(self) -> None:
         if change := self._consent_change:
@@ -160,3 +125,9 @@ class Privacy:
         with self._lock:
             if self._consent_change is change:
                 self._consent, self._consent_change, self._withdrawn = consent, None, False
+        damage = ""
+        if not consent and self._consent_file.set_aside_if_damaged():
+            damage = f"the record of consent was damaged (see {self._consent_file.damaged}); record it again"
+            if not self._consent_damage:
+                log.error("%s", damage)
+        self._consent_damage = damage

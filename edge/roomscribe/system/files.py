@@ -6,9 +6,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from roomscribe.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 
 @contextmanager
@@ -47,6 +50,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def drafts_of(path: Path) -> list[Path]:
+    """What `replacing` leaves behind when it is killed."""
+    return list(path.parent.glob(f".{path.name}.*.part"))
+
+
 def sync_folder(folder: Path) -> None:
     """A file that was renamed or removed stays so through a power cut only after this."""
     descriptor = os.open(folder, os.O_RDONLY)
@@ -54,3 +62,17 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def save_state(path: Path, record: BaseModel) -> None:
+    """Whole, safe from a power cut, and readable by the state folder's owner alone, even when root writes."""
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with replacing(path) as file:
+            os.fchmod(file.fileno(), 0o600)
+            if os.geteuid() == 0:
+                os.fchown(file.fileno(), path.parent.stat().st_uid, -1)
+            file.write(record.model_dump_json().encode())
+        sync_folder(path.parent)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from error

@@ -1,19 +1,27 @@
 """Consent, privacy mode and the pause, through restarts, reboots, clones and wrong clocks."""
 
 import shutil
+import threading
 import time
 
 import pytest
 
+from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
-from roomscribe.privacy import consent
+from roomscribe.messages.commands import SetPrivacy
+from roomscribe.messages.inbox import Inbox
+from roomscribe.privacy import consent, setting
 from roomscribe.privacy import mode as privacy
 from roomscribe.privacy.consent import ConsentFile
-from roomscribe.privacy.mode import FILE_NAME, Privacy
+from roomscribe.privacy.mode import Privacy
+from roomscribe.privacy.setting import FILE_NAME
+from roomscribe.running.lookout import Lookout
+from roomscribe.running.ward import Ward
+from roomscribe.sources.opening import Source
 from roomscribe.system import clock
 from roomscribe.system.clock import Clock
 from tests.appliance import roomscribe
-from tests.mosquitto import free_port
+from tests.mosquitto import free_port, until
 
 DAY_S = 86400
 
@@ -82,14 +90,70 @@ def test_an_unreadable_setting_means_private(tmp_path, content):
             assert unit.mode.reason == "unreadable"
 
 
-def test_privacy_on_a_full_disk_holds_and_is_reported(tmp_path, monkeypatch):
+def test_an_unreadable_setting_is_set_aside_before_staff_replace_it(tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(b"noise")
+    with opened(tmp_path) as unit:
+        until(lambda: "set aside" in unit.fault)
+        unit.switch(False)
+    assert (unit.fault, opened(tmp_path).mode.reason) == ("", None)
+    assert (tmp_path / "privacy.json.damaged").read_bytes() == b"noise"
+
+
+def test_a_setting_that_vanishes_under_a_running_unit_is_written_again(tmp_path):
+    with opened(tmp_path) as unit:
+        unit.switch(True)
+        until((tmp_path / FILE_NAME).exists)
+        unit.wait_for_disk()
+        (tmp_path / FILE_NAME).unlink()
+    assert "removed" in unit.fault and opened(tmp_path).mode.reason == "privacy_mode"
+
+
+@pytest.mark.parametrize(
+    ("on", "pause_s", "reason"), [(True, None, "privacy_mode"), (True, 900, "pause"), (False, None, None)]
+)
+def test_a_change_is_stored_where_no_new_file_fits(tmp_path, monkeypatch, on, pause_s, reason):
     def full(path, _):
         raise InputError(f"{path}: No space left on device")
 
-    monkeypatch.setattr(privacy, "save_state", full)
     with opened(tmp_path) as unit:
+        unit.switch(True, 60)
+    monkeypatch.setattr(setting, "save_state", full)
+    with opened(tmp_path) as unit:
+        unit.switch(on, pause_s)
+    assert opened(tmp_path).mode.reason == reason
+
+
+def test_a_change_that_cannot_be_stored_holds_and_is_reported(tmp_path):
+    with opened(tmp_path) as unit:
+        (tmp_path / FILE_NAME).mkdir()
         unit.switch(True)
-    assert "No space left" in unit.fault and unit.mode.reason and opened(tmp_path).mode.reason
+    assert "not stored" in unit.fault and unit.mode.reason == "privacy_mode"
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_privacy_is_confirmed_only_when_it_is_stored_or_the_disk_is_blamed(tmp_path, monkeypatch, hangs):
+    save, disk = setting.save_state, threading.Event()
+    monkeypatch.setattr(setting, "save_state", lambda *what: (disk.wait(60 if hangs else 0.2), save(*what)))
+    monkeypatch.setattr(privacy, "STORING_S", 0.1 if hangs else 60)
+    with opened(tmp_path) as unit:
+        ward = Ward(Lookout(Bundle.read(), Source("none", ()), 0), unit, Inbox(), keeper=None)
+        ward.obey(SetPrivacy(command="privacy", on=True))
+        assert opened(tmp_path).mode.reason == (None if hangs else "privacy_mode")
+        assert ("does not answer" in unit.fault) == hangs
+        disk.set()
+    assert unit.fault == ""
+
+
+def test_damaged_consent_is_set_aside_and_reported_until_it_is_recorded_again(tmp_path):
+    (tmp_path / "consent.json").write_text('{"by": "the ward si')
+    for _ in range(2):
+        with opened(tmp_path, needs_consent=True) as unit:
+            pass
+        assert unit.mode.reason == "no_consent" and "damaged" in unit.fault
+    with opened(tmp_path, needs_consent=True) as unit:
+        unit.give_consent("the ward sister")
+    assert (unit.mode.reason, unit.fault) == (None, "")
+    assert (tmp_path / "consent.json.damaged").read_text() == '{"by": "the ward si'
 
 
 def test_consent_holds_only_where_it_was_recorded(tmp_path, monkeypatch):
@@ -130,6 +194,8 @@ def test_erase_says_what_it_could_not_do(tmp_path):
     assert "no such state folder" in roomscribe(*flags, tmp_path / "misspelt").stderr
     ConsentFile(tmp_path, "room-12").give("the ward sister")
     (tmp_path / f"damaged-{time.time_ns()}.sqlite").write_text("a person falls")
+    for name in ("consent.json.damaged", ".consent.json.77.part"):
+        (tmp_path / name).write_text("the ward sister")
     result = roomscribe(*flags, tmp_path)
     assert result.returncode == 1 and "retained topics are NOT erased" in result.stderr
     assert list(tmp_path.iterdir()) == []

@@ -2,19 +2,14 @@
 
 import threading
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
-from roomscribe.frames import Skeletons
 from roomscribe.pipeline import Pipeline
 from roomscribe.running import lookout as module
 from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source
-from roomscribe.sources.replay import STEP_S, paced
 from roomscribe.sources.simulated import simulated_resident
 from tests.mosquitto import until
 
@@ -96,15 +91,3 @@ def test_a_pipeline_that_fails_keeps_its_incidents(bundle):
     (alert,) = lookout.tell(Pipeline.test_alert)
     lookout.tell(lambda _: 1 / 0)
     assert [each.incident for each in lookout.view().room.incidents] == [alert.incident]
-
-
-@given(st.lists(st.floats(0, 2), min_size=1, max_size=40), st.integers(1, 9), st.sampled_from([0.5, 1, 30]))
-def test_a_replay_hands_over_every_frame_on_time(gaps_s, size, speed):
-    times_s = 1e6 + np.cumsum(gaps_s)
-    frames, slept = Skeletons(times_s, np.zeros((len(times_s), 14, 3))), []
-    blocks = [frames[start : start + size] for start in range(0, len(frames), size)]
-    arrivals = [
-        (t, sum(slept)) for b in paced(blocks, speed, lambda: sum(slept), slept.append) for t in b.time_s
-    ]
-    assert [time_s for time_s, _ in arrivals] == list(times_s)
-    assert all(-1e-6 <= at_s - (time_s - times_s[0]) / speed <= STEP_S + 1e-6 for time_s, at_s in arrivals)

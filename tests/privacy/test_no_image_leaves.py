@@ -18,14 +18,16 @@ import cv2
 import numpy as np
 import pytest
 
+import roomscribe.web
 from roomscribe.messages.inbox import Inbox
-from roomscribe.web.app import STATIC, create_app
+from roomscribe.web.app import create_app
 from roomscribe.web.board import Board
 from tests.appliance import launch_fixture  # noqa: F401
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 from tests.sources import cameras
 from tests.sources.networks import seeing_bundle_fixture  # noqa: F401
 
+STATIC = Path(roomscribe.web.__file__).with_name("static")
 MOST_NUMBERS = 60  # in a row; a thumbnail of 8x8 has more. A stick figure has just so many.
 WITNESS = """
 import json, os, sys
