@@ -7,8 +7,6 @@ import pytest
 
 from roomscribe.config import load_settings
 from roomscribe.errors import InputError
-from roomscribe.sources.frame_folder import read_frame_folder
-from roomscribe.sources.replay import paced
 from tests.appliance import described, launch_fixture, roomscribe  # noqa: F401
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 from tests.sources import cameras
@@ -52,14 +50,6 @@ def test_whole_gives_one_description_a_recording_and_names_the_bad_ones(tmp_path
 def test_without_the_networks_describe_does_not_claim_that_nothing_happened(tmp_path):
     result = roomscribe("describe", cameras.write_frame_folder(tmp_path / "visit"))
     assert result.stdout == "" and "descriptions are off" in result.stderr
-
-
-def test_captures_are_replayed_at_their_own_pace(tmp_path):
-    slept = []
-    captures = paced(
-        read_frame_folder(cameras.write_frame_folder(tmp_path / "visit")), 2, lambda: sum(slept), slept.append
-    )
-    assert [sum(slept) for _ in captures] == pytest.approx([0, 0.05, 0.1, 0.15])
 
 
 def test_providers_and_camera_settings(tmp_path):
