@@ -33,7 +33,6 @@ from roomscribe.daemon import Daemon
 from roomscribe.delivery.connection import Login
 from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher, topic
-from roomscribe.delivery.store import Store
 from roomscribe.events import Description, Event
 from roomscribe.messages.heartbeat import Heart
 from roomscribe.messages.inbox import Inbox
@@ -41,6 +40,7 @@ from roomscribe.messages.state import UnitState
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.opening import open_source
 from roomscribe.sources.simulated import simulated_resident
+from roomscribe.storage.store import Store
 from tests.mosquitto import Mosquitto, until
 
 UNITS, CANARIES = int(os.environ.get("UNITS", 60)), 3
@@ -78,9 +78,9 @@ def run(module: str, *arguments: object) -> str:
 
 
 def home(folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None:
-    from roomscribe.running import keeper
+    from roomscribe.updates import poller
 
-    keeper.FIRST_CHECK_S = float("inf")  # they check when told to
+    poller.FIRST_CHECK_S = float("inf")  # they check when told to
     served, bundle = folder / "repository", Bundle.read()
 
     def repo(action: str, *more: object) -> None:

@@ -16,8 +16,8 @@ from roomscribe.updates.answers import with_known_answers
 from roomscribe.updates.check import check
 from roomscribe.updates.errand import Job
 from roomscribe.updates.ledger import Model
+from roomscribe.updates.needs import Needs
 from roomscribe.updates.slots import Slots, digest_of
-from roomscribe.updates.trial import Needs
 from roomscribe_export.cli import main as export
 from roomscribe_export.release.repository import opened
 

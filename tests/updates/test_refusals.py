@@ -13,7 +13,8 @@ import pytest
 from roomscribe.bundle import STARTER
 from roomscribe.errors import InputError
 from roomscribe.updates.answers import FOLDER
-from roomscribe.updates.trial import Needs, try_out
+from roomscribe.updates.needs import Needs
+from roomscribe.updates.trial import try_out
 from roomscribe_export.release.repository import opened
 from tests.updates.parts import Home, starter, variant
 

@@ -7,6 +7,7 @@ import pytest
 
 from roomscribe.errors import InputError
 from roomscribe.updates.answers import FOLDER
+from roomscribe.updates.check import check
 from roomscribe_export.cli import main as export
 from roomscribe_export.release.repository import LIFETIME_DAYS, opened
 from tests.updates.parts import starter, variant
@@ -74,6 +75,40 @@ def test_the_daily_signature_needs_one_key_and_the_others_are_renewed_in_time(ho
         repository.resign()
         assert min(repository.expiries().values()) > later + timedelta(days=29)
     assert home.check() == starter().name
+
+
+def test_the_timestamp_is_renewed_while_a_key_that_is_due_is_offline(home):
+    next(home.keys.glob("snapshot-*.pem")).unlink()
+    later = datetime.now(timezone.utc) + timedelta(days=300)
+    with opened(home.served, home.keys, later) as repository:
+        with pytest.raises(InputError, match="the snapshot key is missing"):
+            repository.resign()
+        assert repository.expiries()["timestamp"] > later
+
+
+def test_units_warn_a_week_before_the_repository_expires_and_still_update(home):
+    assert check(home.job, lambda _: None) == ""
+    home.sign(variant("v1"))
+    with opened(home.served, home.keys, datetime.now(timezone.utc) - timedelta(days=24)) as repository:
+        repository.resign()
+    assert "timestamp expires on" in check(home.job, lambda _: None) and home.current == "v1"
+
+
+def test_keys_from_a_backup_go_on_unless_the_repository_has_changed_since(home, capsys):
+    now, backup = datetime.now(timezone.utc), shutil.copytree(home.keys, home.folder / "backup")
+    for day, keys in enumerate([home.keys] * 3 + [backup]):
+        with opened(home.served, keys, now + timedelta(days=day)) as repository:
+            repository.resign()
+        home.check()
+    home.keys = shutil.copytree(backup, home.folder / "restored")
+    with opened(home.served, backup, now + timedelta(days=4)) as repository:
+        repository.commit()
+    home.check()
+    home.repo("resign", status=1)
+    assert "restore a newer backup" in capsys.readouterr().err
+    home.repo("rotate", "snapshot", "timestamp")
+    home.sign(variant("v1"))
+    assert home.check() == "v1"
 
 
 def test_no_private_key_is_ever_served_or_readable_by_others(home, capsys):

@@ -1,11 +1,15 @@
 """Updates under a unit that is at work."""
 
 import contextlib
+import errno
+import fcntl
+import shutil
 import signal
 import sys
 import threading
 import time
 from itertools import groupby
+from unittest import mock
 
 import httpx
 import pytest
@@ -21,7 +25,7 @@ from roomscribe.running import keeper
 from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source
 from roomscribe.sources.simulated import simulated_resident
-from roomscribe.updates import errand
+from roomscribe.updates import errand, poller
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 from tests.updates.parts import starter, variant
 from tests.updates.test_switching import assert_same_actions, replay
@@ -30,10 +34,11 @@ from tests.updates.test_switching import assert_same_actions, replay
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     monkeypatch.setattr(keeper, "TURN_S", 0.02)
-    monkeypatch.setattr(keeper, "FIRST_CHECK_S", 1e9)
+    monkeypatch.setattr(poller, "FIRST_CHECK_S", 1e9)
 
 
-def model(home, *arguments):
+def model(home, action, *arguments):
+    arguments = action, *arguments, *["--unsigned"] * (action == "install")
     return main(["model", *map(str, arguments), "--config", str(home.folder / "unit.toml")])
 
 
@@ -173,7 +178,65 @@ def test_a_damaged_slot_is_passed_over_and_fetched_again(home):
     (home.slots.folder / f"{home.slots.read().current.digest}.bundle").write_bytes(b"PK")
     with running(home) as unit:
         assert unit.model == "v1" and "damaged" in unit.keeper.status.note
+    assert [path.read_bytes() for path in home.slots.damaged()] == [b"PK"]
     assert home.check() == "v2"
+
+
+def test_a_damaged_slot_is_passed_over_and_logged_once_on_a_disk_that_cannot_be_written(
+    home, monkeypatch, caplog
+):
+    home.install(variant("v1"))
+    home.install(variant("v2"))
+    (home.slots.folder / f"{home.slots.read().current.digest}.bundle").write_bytes(b"PK")
+    monkeypatch.setattr(fcntl, "flock", mock.Mock(side_effect=OSError(errno.EROFS, "Read-only file system")))
+    with running(home) as unit:
+        unit.until(lambda _: fcntl.flock.call_count > 5)
+        assert unit.model == "v1" and "Read-only" in unit.keeper.status.note
+    assert caplog.text.count("not a Roomscribe bundle") == 1
+
+
+def test_a_damaged_ledger_is_set_aside_with_its_models_and_reported(home, capsys):
+    home.install(variant("v1"))
+    (home.slots.folder / "ledger.json").write_text('{"curr')
+    with running(home) as unit:
+        assert unit.model == starter().name and "set aside" in unit.keeper.status.note
+    bundle, ledger = home.slots.damaged()
+    assert (Bundle.read(bundle).name, ledger.read_text()) == ("v1", '{"curr')
+    assert model(home, "list") == 0 and str(ledger) in capsys.readouterr().out
+
+
+def test_a_check_that_finds_nothing_new_leaves_the_disk_and_the_log_alone(
+    home, tmp_path, monkeypatch, caplog
+):
+    def files():
+        return {path: path.stat().st_mtime_ns for top in watched for path in (top, *top.rglob("*"))}
+
+    home.sign(variant("v1"))
+    home.check()
+    home.approve()
+    (watched := [tmp_path / "tmp", home.job.state_folder])[0].mkdir()
+    monkeypatch.setenv("TMPDIR", str(watched[0]))
+    with running(home) as unit, caplog.at_level("INFO"):
+        before = files()
+        unit.keeper.check_now()
+        unit.until(lambda status: status.checked)
+    assert files() == before and not caplog.records
+
+
+def test_a_unit_that_trusts_a_repository_takes_a_copy_of_it_and_no_bare_file(home, capsys):
+    install = ["model", "--config", str(home.settings_file()), "install"]
+    assert main([*install, str(home.file(variant("v1")))]) == 1
+    assert "bears no signature" in capsys.readouterr().err
+    home.sign(variant("v1"))
+    stick = shutil.copytree(home.served, home.folder / "USB 100%")
+    (bundle,) = stick.glob("targets/bundles/*")
+    bundle.write_bytes((signed := bundle.read_bytes()).replace(b"MODEL_CARD", b"MODEL_CART"))
+    assert main([*install, str(stick)]) == 1 and "not the one that was signed" in capsys.readouterr().err
+    assert main([*install, str(stick / "targets")]) == 1
+    assert "timestamp.json: no such file" in capsys.readouterr().err
+    bundle.write_bytes(signed)
+    assert main([*install, str(stick)]) == 0
+    assert home.current == "v1" and not home.server.requests
 
 
 def test_a_model_from_a_file_stays_until_the_channel_offers_something_new(home, capsys):

@@ -14,6 +14,7 @@ from roomscribe.errors import InputError
 from roomscribe.running.effort import Effort
 from roomscribe.running.probation import Probation
 from roomscribe.updates.ledger import POWER_CUTS, Ledger, Model
+from roomscribe.updates.slots import KEPT_DAMAGED
 from tests.updates.parts import variant
 
 MODELS = [Model(digest=digit * 64, name=f"v{digit}") for digit in "123"]
@@ -31,7 +32,7 @@ for n in itertools.count(1):
         steps = itertools.count(1)
         def hook(event, arguments):
             changes = event in ("os.rename", "os.remove") or (event == "open" and "w" in str(arguments[1]))
-            ours = str(folder) in (path := str(arguments[0])) and "scratch" not in path
+            ours = str(folder) in str(arguments[0])
             if changes and ours and next(steps) == n:
                 os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(hook)
@@ -94,8 +95,18 @@ def test_two_updates_do_not_run_at_once_and_a_damaged_ledger_means_the_fallback(
         home.check()
     home.check()
     (home.slots.folder / "ledger.json").write_text('{"current": {"digest": "../../x", "name": "x"}}')
-    assert home.slots.read() == Ledger()
+    assert home.slots.read().current is None
     assert home.check() == "v1"
+    assert [path.suffix for path in home.slots.damaged()] == [".bundle", ".json"]
+
+
+def test_a_disk_that_keeps_failing_does_not_fill_up_with_what_is_set_aside(home):
+    home.check()
+    for count in range(KEPT_DAMAGED + 3):
+        (home.slots.folder / "ledger.json").write_text(f"damage {count}")
+        with home.slots.changing():
+            pass
+    assert [int(path.read_text()[-1]) for path in home.slots.damaged()] == list(range(3, KEPT_DAMAGED + 3))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

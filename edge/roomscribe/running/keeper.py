@@ -5,12 +5,9 @@ from __future__ import annotations
 import contextlib
 import logging
 import math
-import random
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -24,15 +21,13 @@ from roomscribe.pipeline import Pipeline
 from roomscribe.running.lookout import Lookout
 from roomscribe.running.probation import Probation
 from roomscribe.system.process import returning_all_blocks
-from roomscribe.updates.errand import Errand, Job
 from roomscribe.updates.ledger import Ledger, Model
-from roomscribe.updates.slots import Slots
-from roomscribe.updates.trial import Needs, needs_of
+from roomscribe.updates.needs import needs_of
+from roomscribe.updates.poller import Poller
+from roomscribe.updates.slots import UNREADABLE, Slots
 
-TURN_S = 0.5  # between looks at the ledger and the child
-FIRST_CHECK_S = 60.0  # at most; at random, so that a home's units do not all ask at once after a power cut
-RETRY_S = 300.0  # after a server that gave no valid answer
-LEAST_PAUSE_S = 2.0  # between checks, however many are asked for
+TURN_S = 0.5  # between looks at the ledger and the check, while an update is under way
+IDLE_TURNS = 10  # that are slept through otherwise
 SHOWN_REJECTIONS = 3
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -61,23 +56,19 @@ class Keeper:
         """`lookout` runs the settings' bundle, which is called `name`."""
         self._settings, self._lookout, self._on_switch = settings, lookout, on_switch
         self._slots = Slots(settings.state_folder, settings.bundle)
+        self._poller = Poller(settings, self._slots)
         self._boot = BOOT_ID.read_text().strip() if BOOT_ID.exists() else "unknown"
         self._fallback_name = name
         self._ledger = Ledger()
-        self._failed: dict[Model, str] = {}  # rejections that are not on disk yet
-        self._fault = self._check_fault = ""
-        self._stopping = threading.Event()
+        self._failed: dict[Model, Callable[[], None]] = {}  # not on disk yet, and what puts it there
+        self._fault = ""
+        self._stopping, self._bell = False, threading.Event()
         self._thread = threading.Thread(target=self._keep, name="updates", daemon=True)
 
         # The thread hands over a successor, and leaves `_running` alone until the frame loop has taken it.
         self._successor: Successor | None = None
         self._running: tuple[Model | None, Probation] = None, self._probation(0.0)
 
-        self._errand: Errand | None = None
-        self._checked: datetime | None = None
-        self._offer: Model | None = None
-        self._asked, self._started_s = False, -math.inf
-        self._due_s = time.monotonic() + random.uniform(0, min(FIRST_CHECK_S, self._interval_s))
         self.status = UpdateStatus()
 
     def __enter__(self) -> Keeper:
@@ -91,7 +82,8 @@ class Keeper:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        self._stopping.set()
+        self._stopping = True
+        self._bell.set()
         self._thread.join(10)
         crashed = error and issubclass(error, Exception) and not issubclass(error, InputError)
         if self._ledger.running_in and not crashed:
@@ -114,14 +106,18 @@ class Keeper:
     def check_now(self) -> None:
         if not self._settings.updates.url:
             raise Refused("no update server is set on this unit; see url under [updates] in its settings")
-        self._asked = True
+        self._poller.asked = True
+        self._bell.set()
 
     def _keep(self) -> None:
-        while not self._stopping.wait(TURN_S):
-            self._guarded(self._follow_server, self._follow_ledger)
-            self._show()
-        if self._errand:
-            self._errand.stop()
+        while not self._stopping:
+            busy = self.status.step != "idle" or self._poller.asked or self._failed
+            self._bell.wait(TURN_S * (1 if busy else IDLE_TURNS))
+            self._bell.clear()
+            if not self._stopping:
+                self._guarded(self._poller.follow, self._follow_ledger)
+                self._show()
+        self._poller.stop()
         self._guarded(self._judge)
 
     def _guarded(self, *tasks: Callable[[], None]) -> None:
@@ -153,38 +149,36 @@ class Keeper:
                 self._prepare(wanted)
 
     def _judge(self) -> None:
-        known, self._ledger = self._ledger, self._slots.read()
-        for rejection in self._ledger.rejected[-1:]:
-            if rejection not in known.rejected:
-                log.warning("the model %s was rejected: %s", rejection.model.name, rejection.reason)
+        self._read_ledger()
         model, probation = self._running
-        if model and model == self._ledger.current and self._ledger.on_probation:
+        if model and self._is_on_probation(model):
             if probation.fault:
-                self._failed[model] = probation.fault
+                self._reject(model, probation.fault)
             elif probation.passed:
                 self._change(lambda ledger: ledger.approve(model))
                 log.info("the model %s has passed its probation", model.name)
             elif not self._ledger.running_in:
                 self._mark(model)
-        for failed, reason in list(self._failed.items()):
-            self._change(partial(Ledger.reject, model=failed, reason=reason))
-            log.warning("the model %s was rejected: %s", failed.name, reason)
+        for failed, record in list(self._failed.items()):
+            record()
+            self._read_ledger()
             del self._failed[failed]
 
+    def _read_ledger(self) -> None:
+        known, self._ledger = self._ledger, self._slots.read()
+        if self._ledger.setback == UNREADABLE:
+            self._change(lambda _: None)  # sets it aside
+        for rejection in self._ledger.rejected[-1:]:
+            if rejection not in known.rejected:
+                log.warning("the model %s was rejected: %s", rejection.model.name, rejection.reason)
+
     def _prepare(self, model: Model | None) -> None:
-        self._show("switching")
-        if model and model == self._ledger.current and self._ledger.on_probation:
+        if model and self._is_on_probation(model):
             self._mark(model)
-        settings = self._settings
+        self._show("switching")
+        settings, bundle = self._settings, None
         try:
             bundle = self._slots.bundle(model)
-        except InputError as error:
-            if model is None:
-                raise
-            log.error("%s", error)
-            self._change(lambda ledger: ledger.lose(model, "its file on this unit is damaged"))
-            return
-        try:
             pipeline = Pipeline(bundle, None, settings.providers, settings.language)
             if self._lookout.has_seen_images:
                 with returning_all_blocks():
@@ -193,8 +187,22 @@ class Keeper:
         except Exception as error:
             if model is None:
                 raise
-            reason = f"it cannot be loaded: {str(error).removeprefix(f'{bundle.origin}: ')}"
-            self._change(lambda ledger: ledger.reject(model, reason, str(self._needs)))
+            if bundle is None:
+                log.error("%s", error)
+                self._failed[model] = partial(self._slots.lose, model)
+            else:
+                reason = f"it cannot be loaded: {str(error).removeprefix(f'{bundle.origin}: ')}"
+                self._reject(model, reason, str(needs_of(settings, self._slots)))
+
+    def _reject(self, model: Model, reason: str, needs: str | None = None) -> None:
+        def record() -> None:
+            with self._slots.changing() as ledger:
+                ledger.reject(model, reason, needs)
+
+        self._failed[model] = record
+
+    def _is_on_probation(self, model: Model | None) -> bool:
+        return self._ledger.on_probation and model == self._ledger.current
 
     def _mark(self, model: Model) -> None:
         """On disk before the model can crash us, so that the next start knows what did."""
@@ -210,54 +218,19 @@ class Keeper:
             change(ledger)
         self._ledger = ledger
 
-    def _follow_server(self) -> None:
-        updates, now_s = self._settings.updates, time.monotonic()
-        if errand := self._errand:
-            errand.follow()
-            if errand.step == "idle":
-                self._errand = None
-                self._conclude(errand)
-        elif updates.url and updates.root_file and self._is_due(now_s):
-            self._asked, self._started_s, self._due_s = False, now_s, now_s + RETRY_S
-            job = Job(
-                url=updates.url,
-                root_file=updates.root_file,
-                channel=updates.channel,
-                max_bytes=round(updates.max_megabytes * 2**20),
-                state_folder=self._settings.state_folder,
-                fallback=self._settings.bundle,
-                needs=self._needs,
-            )
-            self._errand = Errand(job, updates.max_seconds)
-
-    def _is_due(self, now_s: float) -> bool:
-        return now_s >= self._due_s or (self._asked and now_s - self._started_s >= LEAST_PAUSE_S)
-
-    def _conclude(self, errand: Errand) -> None:
-        if errand.fault and errand.fault != self._check_fault:
-            log.warning("no update: %s", errand.fault)
-        self._check_fault = errand.fault
-        pause_s = self._interval_s if errand.answered else min(RETRY_S, self._interval_s)
-        self._due_s = time.monotonic() + pause_s * random.uniform(0.9, 1.1)
-        if errand.answered:
-            self._checked, self._offer = datetime.now().astimezone().replace(microsecond=0), errand.offer
-        if (offer := errand.offer) and errand.offer_crashed:
-            self._change(lambda ledger: ledger.reject(offer, "it crashed in its test", str(errand.job.needs)))
-
     def _show(self, step: Step | None = None) -> None:
-        ledger, errand, (model, probation) = self._ledger, self._errand, self._running
-        on_probation = ledger.on_probation and model == ledger.current
-        offer = errand.offer if errand and errand.answered else self._offer
-        note = self._fault or self._check_fault or ledger.setback
+        ledger, poller, (model, probation) = self._ledger, self._poller, self._running
+        on_probation = self._is_on_probation(model)
+        note = self._fault or poller.fault or ledger.setback
         previous = ledger.previous.name if ledger.previous else self._fallback_name
         idle: Step = "switching" if self._successor else "probation" if on_probation else "idle"
         self.status = UpdateStatus(
             channel=self._settings.updates.channel if self._settings.updates.url else None,
-            step=step or (errand.step if errand else idle),
+            step=step or poller.step or idle,
             ok=not note,
             note=note,
-            latest=offer.name if offer else None,
-            checked=self._checked,
+            latest=poller.offer.name if poller.offer else None,
+            checked=poller.checked,
             previous=previous if ledger.current else None,
             probation_left_minutes=math.ceil(probation.left_s / 60) if on_probation else None,
             rejected=tuple(
@@ -268,11 +241,3 @@ class Keeper:
 
     def _probation(self, usual_frame_s: float) -> Probation:
         return Probation(60 * self._settings.updates.probation_minutes, self._lookout.effort, usual_frame_s)
-
-    @property
-    def _interval_s(self) -> float:
-        return 60 * self._settings.updates.check_every_minutes
-
-    @property
-    def _needs(self) -> Needs:
-        return needs_of(self._settings, self._slots)

@@ -13,9 +13,9 @@ import numpy as np
 from roomscribe.bundle import Bundle, pack
 from roomscribe.describer import load_narrator
 from roomscribe.errors import InputError
-from roomscribe.frames import Array, Skeletons
+from roomscribe.frames import Array, Skeletons, unit
 from roomscribe.language.model import DEFAULT_LANGUAGE
-from roomscribe.motion.body import RATE_HZ, REST, Movement, fit_whole, unit
+from roomscribe.motion.body import RATE_HZ, REST, Movement, fit_whole
 from roomscribe.motion.generation import generate, grounded
 from roomscribe.motion.model import MotionModel
 from roomscribe.perception.objects.model import NETWORK

@@ -20,8 +20,11 @@ from roomscribe.updates.slots import Slots
 from roomscribe.updates.trial import try_out
 
 
-def check(job: Job, tell: Callable[[Progress], None]) -> None:
-    """Installs what the channel offers, if the unit wants it and it passes. Otherwise raises InputError."""
+def check(job: Job, tell: Callable[[Progress], None]) -> str:
+    """Installs what the channel offers, if the unit wants it and it passes. Otherwise raises InputError.
+
+    Returns any warning that the repository is about to expire.
+    """
     slots = Slots(job.state_folder, job.fallback)
     with slots.receiving(), connect(job.url, job.root_file, slots.folder) as client:
         catalogue = client.catalogue()
@@ -36,7 +39,7 @@ def check(job: Job, tell: Callable[[Progress], None]) -> None:
                 f"the repository has no channel {job.channel!r}, only {', '.join(catalogue.channels)}"
             )
         if not (model and ledger.wants(model.digest)):
-            return
+            return client.warning()
         if rejection := ledger.rejection(model.digest, str(job.needs)):
             raise InputError(f"{model.name} was rejected: {rejection.reason}")
 
@@ -50,6 +53,7 @@ def check(job: Job, tell: Callable[[Progress], None]) -> None:
                 ledger.reject(model, str(error), str(job.needs))
             raise InputError(f"{model.name} was rejected: {error}") from error
         slots.install(model)
+        return client.warning()
 
 
 def main() -> None:
@@ -65,11 +69,10 @@ def main() -> None:
         print(progress.model_dump_json(), flush=True)
 
     try:
-        check(job, tell)
+        fault = check(job, tell)
     except InputError as error:
-        tell(Progress(step="idle", fault=str(error)))
-    else:
-        tell(Progress(step="idle"))
+        fault = str(error)
+    tell(Progress(step="idle", fault=fault))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,26 @@
-"""The repository, through python-tuf. Only the child process imports this."""
+"""The repository, through python-tuf. The daemon's own process never imports this."""
 
 from __future__ import annotations
 
+import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from urllib.parse import unquote
 
 from tuf.api import exceptions
-from tuf.api.metadata import TargetFile
-from tuf.ngclient import Updater
+from tuf.api.metadata import Metadata, TargetFile
+from tuf.ngclient import FetcherInterface, Updater
 from urllib3.exceptions import HTTPError
 
 from roomscribe.errors import InputError
 from roomscribe.system.files import reading, replacing, sync_folder
 from roomscribe.updates.catalogue import CATALOGUE, MAX_CATALOGUE_BYTES, Catalogue, target_of
+
+WARN_WITHIN = timedelta(days=7)  # of an expiry
 
 _KEPT = "root_history/*.root.json", "timestamp.json", "snapshot.json", "targets.json"
 _CAUSES = {
@@ -33,7 +38,8 @@ class Client:
         self._updater, self._scratch = updater, scratch
 
     def catalogue(self) -> Catalogue:
-        path = self._fetch(self._target(CATALOGUE, MAX_CATALOGUE_BYTES))
+        path = self._scratch / CATALOGUE
+        self._updater.download_target(self._target(CATALOGUE, MAX_CATALOGUE_BYTES), str(path))
         try:
             return Catalogue.model_validate_json(path.read_bytes())
         except ValueError:
@@ -43,8 +49,19 @@ class Client:
         target = self._target(target_of(digest), max_bytes)
         if target.hashes.get("sha256") != digest:
             raise InputError("the repository's catalogue and its metadata name different bundles")
-        with reading(self._fetch(target)) as source, replacing(to) as copy:
-            shutil.copyfileobj(source, copy)
+        self._updater.download_target(target, str(to))
+        with to.open("rb") as file:
+            os.fsync(file.fileno())
+
+    def warning(self) -> str:
+        """A daily `resign` that has stopped shows nowhere else."""
+        roles = "root", "timestamp", "snapshot", "targets"
+        expires, role = min(
+            (Metadata.from_file(str(self._scratch / f"{role}.json")).signed.expires, role) for role in roles
+        )
+        if expires - datetime.now(timezone.utc) > WARN_WITHIN:
+            return ""
+        return f"the repository's {role} expires on {expires:%Y-%m-%d}; run `roomscribe-export repo resign`"
 
     def _target(self, name: str, max_bytes: int) -> TargetFile:
         target = self._updater.get_targetinfo(name)
@@ -56,27 +73,39 @@ class Client:
             )
         return target
 
-    def _fetch(self, target: TargetFile) -> Path:
-        return Path(self._updater.download_target(target, str(self._scratch / "target")))
+
+class _FolderFetcher(FetcherInterface):
+    """For a copy of the repository at a `file://` address."""
+
+    def _fetch(self, url: str) -> Iterator[bytes]:
+        path = Path(unquote(url.removeprefix("file://")))
+        if path.name.endswith(".root.json") and not path.exists():  # the end of the chain of roots
+            raise exceptions.DownloadHTTPError(url, 404)
+        with reading(path) as file:
+            yield from iter(lambda: file.read(2**18), b"")
 
 
 @contextmanager
 def connect(url: str, root_file: Path, folder: Path) -> Iterator[Client]:
     """With fresh, verified metadata. Whatever fails in the context becomes an InputError.
 
-    python-tuf never syncs, so it works on a copy of `folder`/trusted, and we store what it has accepted.
+    python-tuf never syncs, and rewrites its root each time. So it works on a temporary copy of
+    `folder`/trusted, and we store what it has newly accepted.
     """
-    trusted, scratch, url = folder / "trusted", folder / "scratch", url.rstrip("/")
+    trusted, url = folder / "trusted", url.rstrip("/")
+    fetcher = _FolderFetcher() if url.startswith("file://") else None
     with reading(root_file) as file:
         root = file.read(MAX_CATALOGUE_BYTES)
-    shutil.rmtree(scratch, ignore_errors=True)
     trusted.mkdir(exist_ok=True)
     for draft in trusted.rglob(".*.part"):
         draft.unlink()
-    shutil.copytree(trusted, scratch)
+    scratch = Path(tempfile.mkdtemp())
     try:
+        shutil.copytree(trusted, scratch, dirs_exist_ok=True)
         try:
-            updater = Updater(str(scratch), f"{url}/metadata", None, f"{url}/targets", bootstrap=root)
+            updater = Updater(
+                str(scratch), f"{url}/metadata", None, f"{url}/targets", fetcher, bootstrap=root
+            )
         except exceptions.RepositoryError as error:
             raise InputError(f"{root_file}: not a repository's root.json: {error}") from error
         try:

@@ -1,4 +1,4 @@
-"""`roomscribe model`. It changes the slots alone; a daemon that runs follows them within a second."""
+"""`roomscribe model`. It changes the slots alone; a daemon that runs follows them within seconds."""
 
 from __future__ import annotations
 
@@ -24,12 +24,14 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         name: actions.add_parser(name, help=summary, description=summary)
         for name, summary in (
             ("list", "show the current, previous and rejected models (the default)"),
-            ("install", "test a bundle from a file, and put it on probation"),
+            ("install", "test a model from a copy of the repository, or a file, and put it on probation"),
             ("rollback", "return to the previous model, and do not fetch this one again"),
             ("forgive", "forget all rejections, so that the channel's model is tried again"),
         )
     }
-    parsers["install"].add_argument("file", type=Path, metavar="BUNDLE")
+    flag_of_install = parsers["install"].add_argument
+    flag_of_install("file", type=Path, metavar="REPOSITORY|BUNDLE")
+    flag_of_install("--unsigned", action="store_true", help="take a file, though a repository is trusted")
     for each in (parser, *parsers.values()):
         for flag, kind, metavar in (
             ("--config", Path, "F"),
@@ -45,7 +47,14 @@ def _run(arguments: argparse.Namespace) -> int:
 
     settings = load_settings(arguments.config, {"unit": arguments.unit, "state_dir": arguments.state_dir})
     slots = Slots(settings.state_folder, settings.bundle)
-    if arguments.action == "install":
+    if arguments.action == "install" and arguments.file.is_dir():
+        _install_signed(arguments.file, settings, slots)
+    elif arguments.action == "install":
+        if settings.updates.root_file and not arguments.unsigned:
+            raise InputError(
+                f"{arguments.file}: a bundle's file bears no signature, and this unit trusts a repository; "
+                "name a copy of the repository's folder, or vouch for the file with --unsigned"
+            )
         _install(arguments.file, settings, slots)
     elif arguments.action == "rollback":
         _act_as_owner(settings.state_folder)
@@ -62,13 +71,22 @@ def _run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _install_signed(folder: Path, settings: Settings, slots: Slots) -> None:
+    from roomscribe.updates.check import check
+    from roomscribe.updates.errand import Job
+
+    _act_as_owner(settings.state_folder)
+    check(Job.of(folder.absolute().as_uri(), settings, slots), lambda _: None)
+
+
 def _install(path: Path, settings: Settings, slots: Slots) -> None:
     import shutil
 
     from roomscribe.system.files import reading, replacing
     from roomscribe.updates.ledger import Model
+    from roomscribe.updates.needs import needs_of
     from roomscribe.updates.slots import digest_of
-    from roomscribe.updates.trial import needs_of, try_out
+    from roomscribe.updates.trial import try_out
 
     with reading(path) as source:
         if path.stat().st_size > (limit := settings.updates.max_megabytes) * 2**20:
@@ -95,6 +113,10 @@ def _list(settings: Settings, slots: Slots) -> None:
         print(f"  {title:9} {row}")
     for each in ledger.rejected:
         print(f"  rejected  {each.model.name}  ({each.model.digest[:12]}): {each.reason}")
+    for path in slots.damaged():
+        print(f"  set aside {path}")
+    if ledger.setback:
+        print(f"Note: {ledger.setback}")
 
 
 def _act_as_owner(folder: Path) -> None:

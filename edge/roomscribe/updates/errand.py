@@ -6,17 +6,22 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from roomscribe.config import Settings
+from roomscribe.errors import InputError
 from roomscribe.messages.update_status import Step
 from roomscribe.updates.ledger import Model
-from roomscribe.updates.trial import Needs
+from roomscribe.updates.needs import Needs, needs_of
+from roomscribe.updates.slots import Slots
 
 COMMAND = [sys.executable, "-m", "roomscribe.updates.check"]
 MAX_FAULT_CHARACTERS = 500
+MEMORY = "/dev/shm"  # for the child's temporary files: on a board, /tmp is flash
 
 _CRASHES = signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE
 
@@ -30,6 +35,21 @@ class Job(BaseModel):
     fallback: Path
     needs: Needs
     parent: int = Field(default_factory=os.getpid)
+
+    @staticmethod
+    def of(url: str, settings: Settings, slots: Slots) -> Job:
+        updates = settings.updates
+        if not updates.root_file:
+            raise InputError("no repository is trusted; set root_file under [updates] in the settings")
+        return Job(
+            url=url,
+            root_file=updates.root_file,
+            channel=updates.channel,
+            max_bytes=round(updates.max_megabytes * 2**20),
+            state_folder=settings.state_folder,
+            fallback=settings.bundle,
+            needs=needs_of(settings, slots),
+        )
 
 
 class Progress(BaseModel):
@@ -52,8 +72,15 @@ class Errand:
         self.offer_crashed = False
         self._limit_s, self._started_s, self._unread = limit_s, time.monotonic(), b""
         self._finished = False
+        memory = MEMORY if os.access(MEMORY, os.W_OK) else None
+        self._scratch = tempfile.TemporaryDirectory(prefix="roomscribe-", dir=memory)
         self._child = subprocess.Popen(
-            COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, start_new_session=True
+            COMMAND,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+            env=os.environ | {"TMPDIR": self._scratch.name},
         )
         assert self._child.stdin and self._child.stdout
         os.set_blocking(self._child.stdout.fileno(), False)
@@ -82,4 +109,5 @@ class Errand:
         self._child.kill()
         self._child.wait()
         self._child.stdout.close()
+        self._scratch.cleanup()
         self.step = "idle"

@@ -20,6 +20,9 @@ from roomscribe.privacy.consent import save_state
 from roomscribe.system.files import reading, sync_folder
 from roomscribe.updates.ledger import Ledger, Model
 
+UNREADABLE = "the list of installed models is damaged"
+KEPT_DAMAGED = 6  # files: twice a ledger with its two bundles
+
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +33,6 @@ class Slots:
         self.incoming = self.folder / "incoming"  # for whoever is `receiving`
         self._fallback = fallback
         self._ledger = self.folder / "ledger.json"
-        self._damage_told = False
 
     def read(self) -> Ledger:
         """A damaged ledger counts as an empty one, which names the fallback."""
@@ -41,10 +43,11 @@ class Slots:
         except OSError as error:
             raise InputError(f"{self._ledger}: cannot be read: {error.strerror}") from error
         except ValueError:
-            if not self._damage_told:
-                log.error("%s is damaged, so no model counts as installed", self._ledger)
-            self._damage_told = True
-            return Ledger()
+            return Ledger(setback=UNREADABLE)
+
+    def damaged(self) -> list[Path]:
+        """What has been set aside, oldest first."""
+        return sorted(self.folder.glob("damaged/*"), key=lambda path: path.name)
 
     def bundle(self, model: Model | None) -> Bundle:
         return Bundle.read(self._path(model) if model else self._fallback)
@@ -62,6 +65,9 @@ class Slots:
         with self._locked("ledger.lock", fcntl.LOCK_EX):
             ledger = self.read()
             before = ledger.model_copy(deep=True)
+            if ledger.setback == UNREADABLE:
+                self._set_aside(*self.folder.glob("*.bundle"), self._ledger)
+                ledger.setback = f"{UNREADABLE}; it was set aside with them"
             yield ledger
             if ledger != before:
                 save_state(self._ledger, ledger)
@@ -88,6 +94,24 @@ class Slots:
             self.incoming.replace(self._path(model))
             sync_folder(self.folder)
             ledger.install(model)
+
+    def lose(self, model: Model) -> None:
+        """For a bundle that cannot be read."""
+        with self.changing() as ledger:
+            if self._path(model).exists():
+                self._set_aside(self._path(model))
+            ledger.lose(model, "its file on this unit is damaged")
+
+    def _set_aside(self, *paths: Path) -> None:
+        """Numbered, as the clock may be wrong. A failing disk must not fill up with them."""
+        (folder := self.folder / "damaged").mkdir(exist_ok=True)
+        last = max((path.name[:6] for path in self.damaged() if path.name[:6].isdecimal()), default=0)
+        for path in paths:
+            aside = path.rename(folder / f"{int(last) + 1:06}-{path.name}")
+            log.error("after damage, %s was set aside as %s", path, aside)
+        for old in self.damaged()[:-KEPT_DAMAGED]:
+            old.unlink()
+            log.warning("%s was removed, to make room", old)
 
     def _path(self, model: Model) -> Path:
         return self.folder / f"{model.digest}.bundle"

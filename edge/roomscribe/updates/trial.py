@@ -3,46 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from roomscribe import __version__
 from roomscribe.bundle import Bundle
-from roomscribe.config import Settings
 from roomscribe.errors import InputError
 from roomscribe.frames import Skeletons
 from roomscribe.motion.body import RATE_HZ
-from roomscribe.perception.runtime import CPU
 from roomscribe.pipeline import Pipeline
-from roomscribe.sources.opening import holds_images
 from roomscribe.updates.answers import check_answers, exercise
-from roomscribe.updates.slots import Slots
+from roomscribe.updates.needs import POSE, Needs
 
 MAX_NAME_CHARACTERS = 200
-POSE = "pose"
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What this unit asks of a bundle."""
-
-    language: str = "en"
-    providers: tuple[str, ...] = (CPU,)
-    pose: bool = False  # it has a camera, and describes what that sees
-
-    def __str__(self) -> str:
-        return f"{__version__} {self.language} {','.join(self.providers)} pose={self.pose}"
-
-
-def needs_of(settings: Settings, slots: Slots) -> Needs:
-    """A camera that gets descriptions from its current model, or from its fallback, must keep them."""
-    camera = settings.source == "kinect" or (
-        settings.source != "none" and holds_images(Path(settings.source))
-    )
-    pose = camera and any(slots.holds(model, POSE) for model in (slots.read().current, None))
-    return Needs(settings.language, tuple(settings.providers), pose)
 
 
 def try_out(path: Path, needs: Needs) -> Bundle:

@@ -60,6 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _act(repository: Repository, arguments: argparse.Namespace) -> str:
+    if arguments.action != "show":
+        repository.check_up_to_date(getattr(arguments, "roles", ()))
     match arguments.action:
         case "create":
             return (

@@ -9,7 +9,8 @@ from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
 from roomscribe.updates import answers
 from roomscribe.updates.catalogue import Catalogue
-from roomscribe.updates.trial import Needs, try_out
+from roomscribe.updates.needs import Needs
+from roomscribe.updates.trial import try_out
 from roomscribe_export.release.repository import Repository
 
 _LEAST_DIGITS = 6  # of a digest that stands for a name

@@ -1,7 +1,7 @@
 """A TUF repository with consistent snapshots.
 
-The private folder holds the keys and the master copy of all that was signed. The served folder is only ever
-written to, so whoever can change it cannot get anything signed.
+The private folder holds the keys and the master copy of all that was signed. Nothing is taken from the
+served folder, so whoever can change it cannot get anything signed.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
+from securesystemslib.exceptions import StorageError
 from securesystemslib.signer import Signer
 from tuf.api.exceptions import RepositoryError
 from tuf.api.metadata import Metadata, MetaFile, Root, Signed, Snapshot, TargetFile, Targets, Timestamp
@@ -64,7 +65,9 @@ class Repository:
     def resign(self) -> None:
         """The timestamp always, and other roles when they near their end: most runs need its key alone."""
         due = {role for role, expires in self.expiries().items() if expires - self._now < RENEW_WITHIN}
-        self._seal(with_snapshot="snapshot" in due)  # first, so that an offline key holds nothing else up
+        self._seal(with_snapshot=False)  # first, so that a key that is offline cannot hold it up
+        if "snapshot" in due:
+            self._seal(with_snapshot=True)
         if "targets" in due:
             self.commit()
         if "root" in due:
@@ -89,6 +92,25 @@ class Repository:
 
     def expiries(self) -> dict[str, datetime]:
         return {role: self._latest(role).expires for role in LIFETIME_DAYS}
+
+    def check_up_to_date(self, rotating: Sequence[str] = ()) -> None:
+        """Keys from an old backup would undo later withdrawals, and sign what units refuse as old.
+
+        Units forget the versions that they have seen only when both of those roles get new keys.
+        """
+        served = self._served / "metadata"
+        try:
+            seen = Metadata[Timestamp].from_file(str(served / "timestamp.json")).signed.snapshot_meta.version
+        except (RepositoryError, StorageError):  # it is about to be replaced
+            seen = 0
+        older = f"{self._private}: is older than what {self._served} serves; restore a newer backup"
+        if (served / f"{self._latest('root').version + 1}.root.json").exists():
+            raise InputError(f"{older}, as keys have been replaced since this one")
+        if seen > self._latest("snapshot").version and not {"snapshot", "timestamp"} <= set(rotating):
+            raise InputError(
+                f"{older}. Without one, `rotate snapshot timestamp`, "
+                "then publish and withdraw again what it lacks"
+            )
 
     def _create(self) -> None:
         root, signers = Root(), {role: self._keys.create(role) for role in LIFETIME_DAYS}
@@ -123,6 +145,8 @@ class Repository:
     def _sign(self, signed: Signed, *signers: Signer) -> bytes:
         role = signed.type
         signed.version = self._latest(role).version + 1 if self._path(role).exists() else 1
+        if role == "timestamp":  # by the clock, so that it still rises after yesterday's backup is restored
+            signed.version = max(signed.version, int(self._now.timestamp()) // 60)
         signed.expires = self._now + timedelta(days=LIFETIME_DAYS[role])
         metadata: Metadata[Any] = Metadata(signed)
         for signer in signers:
