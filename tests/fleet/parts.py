@@ -10,10 +10,10 @@ from roomscribe.delivery.connection import Login
 from roomscribe.delivery.home_assistant import HomeAssistant
 from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher
-from roomscribe.delivery.store import Store
 from roomscribe.messages.heartbeat import Heartbeat
 from roomscribe.messages.inbox import Inbox
 from roomscribe.messages.state import OpenIncident, UnitState
+from roomscribe.storage.store import Store
 
 
 def state(at_s=None, board="b1", run="r1", backlog=0, **changes):

@@ -10,6 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from roomscribe.cli import main
 from roomscribe.delivery import connection, outbox
 from roomscribe.delivery.home_assistant import HomeAssistant, discovery
+from roomscribe.messages import heartbeat
 from roomscribe.messages.commands import COMMANDS
 from roomscribe.messages.update_status import UpdateStatus
 from tests.delivery.parts import alert, event
@@ -42,6 +43,8 @@ def discoveries(broker):
         ({}, ("empty", "OFF", "OFF")),
         ({"room": "blind"}, ("blind", "None", "OFF")),
         ({"room": "watching", "floor_found": False}, ("watching", "None", "OFF")),
+        ({"room": "watching", "floor_clear": False}, ("watching", "None", "OFF")),
+        ({"replay": True}, ("empty", "None", "OFF")),
         ({"room": "private"}, ("private", "None", "ON")),
         ({"room": "private", "incidents": [incident()]}, ("private", "ON", "ON")),
     ],
@@ -50,6 +53,15 @@ def test_a_room_is_safe_only_while_a_fall_would_be_seen(changes, expected):
     assert (
         tuple(render(PARTS[name], state(**changes)) for name in ("room", "incident", "privacy")) == expected
     )
+
+
+def test_nothing_stays_calm_when_a_unit_dies_without_its_last_will():
+    assert PARTS["incident"]["expire_after"] == PARTS["room"]["expire_after"] > 2 * heartbeat.EVERY_S
+    lasting = PARTS["open_incident"]
+    assert not {"expire_after", "availability"} & set(lasting)
+    seen = incident("i-2").model_copy(update={"status": "acknowledged"})
+    shown = [render(lasting, state(incidents=each)) for each in ([], [seen], [seen, incident()])]
+    assert shown == ["None", "acknowledged", "open"]
 
 
 def test_a_sentence_stays_text_and_fits_an_entitys_state():

@@ -4,6 +4,7 @@ import os
 import socket
 import tempfile
 import time
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -129,6 +130,22 @@ def test_the_broker_is_tried_while_no_daemon_runs(broker, tmp_path):
     assert "that the broker runs" in troubles(service.broker(settings, STOPPED))
     (tmp_path / "password").unlink()
     assert "cannot read the password" in troubles(service.broker(settings, STOPPED))
+
+
+@pytest.mark.parametrize(("days", "said"), [(400, ""), (30, "warn"), (-1, "FAIL")])
+def test_a_certificate_near_its_end(tmp_path, days, said):
+    end = datetime.now(timezone.utc) + timedelta(days=days)
+    trustme.CA().issue_cert("x", not_after=end).cert_chain_pems[0].write_to_path(tmp_path / "ca.pem")
+    settings = load_settings(None, {"broker.url": "mqtts://127.0.0.1", "broker.ca_file": tmp_path / "ca.pem"})
+    assert troubles(service.certificates(settings))[:4] == said
+
+
+def test_failing_updates_and_models_that_were_set_aside_are_named(tmp_path):
+    settings = load_settings(None, {"state_dir": tmp_path})
+    assert troubles(models.updates(settings, STOPPED)) == ""
+    (tmp_path / "models/damaged/000001-ledger.json").mkdir(parents=True)
+    found = troubles(models.updates(settings, Patient(True, {"update": {"note": "it has expired"}})))
+    assert "it has expired" in found and "set aside" in found
 
 
 def test_a_bad_setting_and_a_bad_bundle_are_named(tmp_path):

@@ -16,11 +16,12 @@ from typing import Any
 
 from roomscribe import __version__
 from roomscribe.delivery.publisher import topic
-from roomscribe.delivery.store import Parcel
 from roomscribe.messages.commands import SetPrivacy
+from roomscribe.storage.schema import Parcel
 
 MARKER_NAME = "home-assistant.announced"  # in the state folder, while the broker may hold a discovery
 LIVE_TOPICS = {"roomscribe.description": "live_descriptions", "roomscribe.alert": "live_alerts"}
+EXPIRE_S = 120  # four heartbeats: after a power cut, a broker can hold a dead unit's `online` for ever
 
 log = logging.getLogger(__name__)
 
@@ -113,21 +114,35 @@ def _entities(unit: str) -> dict[str, dict[str, Any]]:
                 " 'object': d.object, 'sentence': d.sentence, 'confidence': d.confidence} | tojson }}"
             ),
         },
-        # "Safe" only while a fall would be seen. An open incident stays on while the unit is away.
+        # "Safe" only while a fall would be seen. An open incident stays on until the state expires.
         "incident": {
             "platform": "binary_sensor",
             "name": "Incident",
             "device_class": "safety",
             "state_topic": state,
             "value_template": (
-                "{{ 'ON' if value_json.incidents else"
-                " 'OFF' if value_json.room in ['watching', 'empty'] and value_json.floor_found else 'None' }}"
+                "{% set s = value_json %}{{ 'ON' if s.incidents else 'OFF' if s.room in ['watching', 'empty']"
+                " and s.floor_found and s.get('floor_clear', true) and not (s.simulated or s.replay)"
+                " else 'None' }}"
             ),
+            "expire_after": EXPIRE_S,
             "availability_mode": "any",
             "availability": [
                 online,
                 {"topic": state, "value_template": "{{ 'online' if value_json.incidents else 'offline' }}"},
             ],
+        },
+        # This one never expires, and so must have no value that reads as calm.
+        "open_incident": {
+            "platform": "sensor",
+            "name": "Open incident",
+            "device_class": "enum",
+            "options": ["open", "acknowledged"],
+            "state_topic": state,
+            "value_template": (
+                "{% set all = value_json.incidents | map(attribute='status') | list %}"
+                "{{ 'open' if 'open' in all else 'acknowledged' if all else 'None' }}"
+            ),
         },
         "room": {
             "platform": "sensor",
@@ -135,7 +150,7 @@ def _entities(unit: str) -> dict[str, dict[str, Any]]:
             "device_class": "enum",
             "options": ["watching", "empty", "blind", "private"],
             "value_template": "{{ value_json.room }}",
-            "expire_after": 120,  # four heartbeats: a restarted broker can hold a dead unit's `online`
+            "expire_after": EXPIRE_S,
             **present,
         },
         "privacy": {

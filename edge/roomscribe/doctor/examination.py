@@ -62,6 +62,8 @@ def _checks(settings: Settings, root: Path) -> dict[str, Iterable[Finding]]:
         "clock": board.clock(),
         "disk": board.disk(settings.state_folder),
         "broker": service.broker(settings, patient),
+        "tls": service.certificates(settings),
+        "updates": models.updates(settings, patient),
         "bundle": models.bundle(settings),
         "speed": models.speed(settings),
     }

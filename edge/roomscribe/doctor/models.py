@@ -11,6 +11,7 @@ import numpy as np
 from roomscribe.bundle import Bundle
 from roomscribe.config import Settings
 from roomscribe.doctor.findings import Finding, fail, ok, skip, warn
+from roomscribe.doctor.patient import Patient
 from roomscribe.errors import InputError
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.simulated import simulated_resident
@@ -36,6 +37,16 @@ def bundle(settings: Settings) -> Iterator[Finding]:
         )
     else:
         yield ok(f"{models.name} is whole, and loads")
+
+
+def updates(settings: Settings, patient: Patient) -> Iterator[Finding]:
+    if note := patient.now.get("update", {}).get("note"):
+        yield warn(note, "see sudo roomscribe model list, and docs/updates.md")
+    if damaged := Slots(settings.state_folder, settings.bundle).damaged():
+        yield warn(
+            f"{damaged[0].parent} holds models that were set aside after damage",
+            "look in dmesg for a failing disk, then remove that folder",
+        )
 
 
 def speed(settings: Settings) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import importlib.util
 import re
 import secrets
 from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
 
 from roomscribe import __version__
 from roomscribe.config import Settings
@@ -16,6 +17,7 @@ from roomscribe.errors import InputError
 from roomscribe.privacy.consent import ConsentFile
 from roomscribe.sources.opening import open_source
 
+RENEW_WITHIN = timedelta(days=90)
 _RESTART = "sudo systemctl restart roomscribe"
 _LOG = "see journalctl -u roomscribe -n 50"
 _CREDENTIALS = "give this unit's own files to install.sh --credentials"
@@ -67,6 +69,8 @@ def camera(settings: Settings, patient: Patient) -> Iterator[Finding]:
         yield fail(fault, f"uncover it, mend what usb and display say below, and {_LOG}")
     elif not patient.now["floor_found"]:
         yield fail("it finds no floor, so it would see no fall", "tilt it down, by the status page's plan")
+    elif not patient.now.get("floor_clear", True):
+        yield warn("something of a person's size lies on the floor", "go and look, and clear it away")
     else:
         yield ok("it sees the room and its floor")
 
@@ -99,6 +103,23 @@ def broker(settings: Settings, patient: Patient) -> Iterator[Finding]:
         yield ok(f"{url} {'is connected' if patient.running else 'takes the login'}")
     if not (settings.broker.tls or settings.broker.address.is_loopback):
         yield warn("care records cross the network unencrypted", "use mqtts://")
+
+
+def certificates(settings: Settings) -> Iterator[Finding]:
+    """The unit's own. A file of several CAs is as good as the one that lasts longest."""
+    from cryptography.x509 import load_pem_x509_certificates
+
+    files = settings.broker.ca_file, settings.broker.certificate_file, settings.http.certificate_file
+    for path in filter(None, files):
+        try:
+            ends = [each.not_valid_after_utc for each in load_pem_x509_certificates(path.read_bytes())]
+        except (OSError, ValueError):  # the checks of the broker and the daemon name that
+            continue
+        end = max(ends) if path == settings.broker.ca_file else min(ends)
+        if (left := end - datetime.now(timezone.utc)) < RENEW_WITHIN:
+            yield (warn if left > timedelta() else fail)(
+                f"{path} is valid only until {end:%Y-%m-%d}", "check the clock; if it is right, renew it"
+            )
 
 
 def _try(login: Login) -> str:

@@ -53,6 +53,7 @@ class Report(BaseModel):
     sensor: Part = Part()
     storage: Part = Part()
     floor_found: bool = True
+    floor_clear: bool = True
     dropped_events: int = 0
     simulated: bool = False
     replay: bool = False
@@ -151,6 +152,8 @@ def _troubles(report: Report) -> Iterator[tuple[str, str]]:
         yield "sensor", f"sensor: {report.sensor.note or 'it cannot see'}"
     if not report.floor_found:
         yield "no_floor", "it finds no floor, so it sees no fall"
+    if not report.floor_clear:
+        yield "on_floor", "something of a person's size lies on the floor; go and look"
     if not report.storage.ok:
         yield "storage", f"storage: {report.storage.note}"
     if report.dropped_events:

@@ -16,7 +16,6 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 from roomscribe import __version__
 from roomscribe.care.summary import Handover
 from roomscribe.delivery.home_assistant import LIVE_TOPICS
-from roomscribe.delivery.outbox import ROUTES
 from roomscribe.delivery.publisher import RETAINED_TOPICS, topic
 from roomscribe.events import Alert, Description, Event
 from roomscribe.messages.commands import COMMANDS, Result
@@ -61,8 +60,8 @@ class _Channel(NamedTuple):
 
 
 _CHANNELS = {
-    ROUTES[_DESCRIPTION].topic: _Channel("description", "Each finished action, at least once"),
-    ROUTES[_ALERT].topic: _Channel("alert", "News of each incident, at least once"),
+    "descriptions": _Channel("description", "Each finished action, at least once"),
+    "alerts": _Channel("alert", "News of each incident, at least once"),
     "state": _Channel("state", "The present. It holds only while availability is online"),
     "availability": _Channel("availability", "Whether the unit is there. Also its last will"),
     "summary": _Channel("summary", "This shift and the last"),

@@ -17,6 +17,7 @@ from roomscribe.fleet.terminal import plain
 
 REMEMBERED_IDS = 100_000
 REVIEW_EVERY_S = 1.0
+_BLIND_SPOTS = "no_floor", "on_floor"  # flags of a unit that sees, and yet may miss a fall
 
 
 class _Data(BaseModel):
@@ -64,7 +65,12 @@ class Ticker:
         """One whenever a unit stops or starts to see its room, as no sentence must not pass for calm."""
         for unit in self._roster.units:
             status = "cloned" if unit.is_cloned(now) else unit.status(now)
-            why = "" if status in ("watching", "empty") else status
+            seeing = status in ("watching", "empty")
+            why = (
+                "; ".join(text for flag, text in unit.flags(now).items() if flag in _BLIND_SPOTS)
+                if seeing
+                else status
+            )
             if why != self._told.get(unit.name, ""):
                 self._told[unit.name] = why
                 yield f"{plain(unit.name)}  " + (f"NOT SEEN: {plain(why)}" if why else "is seen again")
