@@ -1,9 +1,10 @@
 """The daemon with a live camera: CPU, memory, and how soon it notices a fault and heals.
 
-    python -m benchmarks.live_camera BUNDLE
+    python -m benchmarks.live_camera [BUNDLE]
 
-BUNDLE has the pose networks. The camera is the tests' stand-in for pyk4a, so libk4a's own cost is not
-in these figures. The people are real footage, redrawn at the Kinect's sizes. Needs mosquitto.
+BUNDLE has the pose networks (default: the starter with them). The camera is the tests' stand-in for pyk4a,
+so libk4a's own cost is not in these figures. The people are real footage, redrawn at the Kinect's sizes.
+Needs mosquitto.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA, table
+from benchmarks.vision_common import vision_bundle
 from roomscribe.sources.frame_folder import read_frame_folder
 from tests.appliance import Running
 from tests.mosquitto import Mosquitto, Subscriber, until
@@ -104,14 +106,14 @@ def footprint(name: str, bundle: str, **scene: object) -> list[object]:
         time.sleep(MEASURE_S)
         shares = [100 * (cpu_s(pid) - start) / MEASURE_S for pid, start in zip(pids, before, strict=True)]
         now, peak = ([megabytes(pid, key) for pid in pids] for key in ("VmRSS", "VmHWM"))
-        together = sum(now) - megabytes(pids[1], "RssFile")  # Python and NumPy are the daemon's too
+        shared = megabytes(pids[1], "RssFile")  # Python's and NumPy's code is the daemon's too
         return [
             name,
             len(heard.state["people"]),
             added(shares, 1),
             added(now, 0),
-            round(together),
             added(peak, 0),
+            round((sum(peak) - shared) * 2**20 / 1e6),
         ]
 
 
@@ -131,16 +133,17 @@ def faults(bundle: str) -> Iterator[list[object]]:
             yield row
 
 
-def main(bundle: str) -> None:
+def main(bundle: str = "") -> None:
+    bundle = bundle or str(vision_bundle())
     real = {"frames": two_people(), "calibration": plain_calibration(), "acceleration": (0, 0, 0)}
     scenes = {"empty and still": {"frames": empty_room()}, "two people who move": real}
     header = (
         "Room",
         "People",
         "% of a core: daemon + camera",
-        "Resident MB",
-        "Libraries once",
+        "Resident MiB",
         "At their peaks",
+        "Peaks with shared libraries once, MB",
     )
     table(header, (footprint(name, bundle, **scene) for name, scene in scenes.items()))
     table(("The camera", "Blind after, s", "Healed after, s"), faults(bundle))

@@ -27,6 +27,8 @@ _ANCHORS = np.concatenate(
 _WINDOW = np.arange(-3, 4)  # heat map cells around a joint
 DIM = 75  # mean of 255: a darker image is brightened
 
+cv2.setNumThreads(1)  # its idle workers spin, which costs more CPU than our small images save
+
 
 @dataclass(frozen=True)
 class PoseSettings:
@@ -47,9 +49,9 @@ class Crop:
 
     def to_image(self, size: int) -> Array:
         """(2, 3) from pixels of this crop at `size`, to pixels of the image."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        turn = np.array([[cos, -sin], [sin, cos]]) * self.side / size
-        return np.column_stack([turn, self.centre - turn @ (size / 2, size / 2)])
+        cos, sin = (turn(self.angle) * self.side / size for turn in (math.cos, math.sin))
+        x, y = self.centre.tolist()
+        return np.array([[cos, -sin, x - (cos - sin) * size / 2], [sin, cos, y - (sin + cos) * size / 2]])
 
     def cut(self, image: Array, size: int, border: int = cv2.BORDER_REPLICATE) -> Array:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -117,13 +119,15 @@ class PoseNetworks:
 
 
 def brightness(image: Array) -> float:
-    return float(image[::16, ::16].mean())
+    size = [math.ceil(pixels / 16) for pixels in image.shape[1::-1]]
+    return float(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST).mean())
 
 
 def _tensor(crop: Array, image: Array) -> Array:
     """(1, n, n, 3) RGB from 0 to 1. Infrared and dim colour are brought to a lit room's brightness."""
     if image.ndim == 3 and brightness(image) >= DIM:
-        return (cv2.cvtColor(crop, cv2.COLOR_BGR2RGB) * np.float32(1 / 255))[None]
+        levels = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB).astype(np.float32)
+        return np.multiply(levels, np.float32(1 / 255), out=levels)[None]
     middle = crop[len(crop) // 8 : -len(crop) // 8 : 4, len(crop) // 4 : -len(crop) // 4 : 4]
     white = max(float(np.percentile(middle, 95)), 8.0)  # not the maximum: reflectors saturate infrared
     levels = np.sqrt(np.minimum(cv2.medianBlur(crop, 3) * np.float32(0.8 / white), 1))
