@@ -4,8 +4,8 @@ import sqlite3
 import threading
 from datetime import datetime, timezone
 
-from roomscribe.delivery.store import Store
 from roomscribe.events import Alert, Description, Event
+from roomscribe.storage.store import Store
 
 TYPE = "roomscribe.description"
 ALERT = "roomscribe.alert"

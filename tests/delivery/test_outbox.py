@@ -6,7 +6,7 @@ import pytest
 
 from roomscribe.delivery import outbox as module
 from roomscribe.delivery.outbox import Outbox
-from roomscribe.delivery.store import Note
+from roomscribe.storage.schema import Note
 from tests.delivery.parts import ALERT, TYPE, FlakyStore, alert, event
 from tests.mosquitto import until
 

@@ -17,6 +17,8 @@ from typing import Any, Generic, TypeVar, cast
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
@@ -27,6 +29,7 @@ KEEPALIVE_S = 15
 LOGIN_TIMEOUT_S = 4.0
 ACK_TIMEOUT_S = 30.0
 WINDOW = 100  # unacknowledged messages, unless the broker asks for fewer
+MAX_PACKET_BYTES = 2**20  # an MQTT 5 broker sends us nothing larger; paho would hold 256 MB
 
 _Tag = TypeVar("_Tag")
 
@@ -97,7 +100,8 @@ class Connection(Generic[_Tag]):
 
     def _log_in(self, settings: BrokerSettings) -> None:
         try:
-            self.client.connect(*settings.address, keepalive=KEEPALIVE_S)
+            limit = self._properties(PacketTypes.CONNECT, MaximumPacketSize=MAX_PACKET_BYTES)
+            self.client.connect(*settings.address, keepalive=KEEPALIVE_S, properties=limit)
         except ssl.SSLCertVerificationError as error:
             raise BrokerError(f"its certificate is not trusted: {error.verify_message}") from error
         except ssl.SSLError as error:
@@ -116,6 +120,14 @@ class Connection(Generic[_Tag]):
         if self._welcome.is_failure:
             raise BrokerError(f"it refused the login: {self._welcome}")
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _properties(self, packet: int, **values: int) -> Properties | None:
+        if self.version != "5":
+            return None
+        properties = Properties(packet)  # type: ignore[no-untyped-call]
+        for name, value in values.items():
+            setattr(properties, name, value)
+        return properties
 
     def _on_connect(
         self, _client: object, _data: object, _flags: object, reason: ReasonCode, more: Any
@@ -144,10 +156,14 @@ class Connection(Generic[_Tag]):
         """How many more messages may be published now."""
         return self._window - len(self.in_flight)
 
-    def publish(self, topic: str, payload: str, tag: _Tag, retain: bool = False) -> None:
+    def publish(
+        self, topic: str, payload: str, tag: _Tag, retain: bool = False, for_s: int | None = None
+    ) -> None:
+        """An MQTT 5 broker forgets the message after `for_s`."""
+        expiry = self._properties(PacketTypes.PUBLISH, MessageExpiryInterval=for_s) if for_s else None
         if not self.in_flight:
             self._heard_s = time.monotonic()
-        message = self.client.publish(topic, payload, qos=1, retain=retain)
+        message = self.client.publish(topic, payload, qos=1, retain=retain, properties=expiry)
         if message.rc:
             raise BrokerError(f"connection lost: {self._farewell or paho.error_string(message.rc)}")
         self.in_flight[message.mid] = tag
@@ -177,9 +193,8 @@ class Connection(Generic[_Tag]):
         sock = self._socket
         if not (isinstance(sock, ssl.SSLSocket) and sock.pending()):
             select.select([sock, *also], [sock] if self.client.want_write() else [], [], timeout_s)
-        self.client.loop(
-            0
-        )  # if it fails, it closes the socket: the answers so far count, the next call raises
+        # If this fails, it closes the socket: the answers so far count, and the next call raises.
+        self.client.loop(0)
         # paho also reports a message of QoS 0, as soon as it is written.
         answers, self._answers = [each for each in self._answers if each[0] in self.in_flight], []
         if answers:
@@ -198,10 +213,8 @@ class Connection(Generic[_Tag]):
         if sock := self.client.socket():
             sock.close()
         # The callbacks point back here. Without them the client is freed at once, and its sockets with it.
-        client = self.client
-        client.on_connect = client.on_disconnect = client.on_publish = client.on_log = client.on_message = (
-            None
-        )
+        for event in ("connect", "disconnect", "publish", "subscribe", "message", "log"):
+            setattr(self.client, f"on_{event}", None)
 
 
 def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:

@@ -4,36 +4,26 @@ from __future__ import annotations
 
 import itertools
 import logging
+import math
 import threading
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from roomscribe.delivery.store import Note, Parcel, Store
 from roomscribe.events import Alert, Event
-from roomscribe.system.clock import Clock
+from roomscribe.storage.schema import TYPES, Note, Parcel
+from roomscribe.storage.store import CLOCK, Store
+from roomscribe.system.worker import Worker
 
 MAX_HELD_EVENTS = 10_000  # in memory, while the disk fails; alerts may pass it
 READ_AHEAD_EVENTS = 1000  # per priority
 LATE_AFTER_S = 10.0
 STALLED_AFTER_S = 5.0
 RETRY_S = 1.0
-TRIM_EVERY_S = 60.0
+SAVE_CLOCK_EVERY_S = 60.0  # at most, and only beside something else
 
 log = logging.getLogger(__name__)
-
-
-class Route(NamedTuple):
-    topic: str  # under the unit's
-    priority: int
-
-
-ROUTES = {
-    "roomscribe.description": Route("descriptions", priority=0),
-    "roomscribe.alert": Route("alerts", priority=1),
-}
 
 
 @dataclass(frozen=True)
@@ -42,6 +32,7 @@ class OutboxStatus:
     held: int  # in memory only, and not yet acknowledged
     dropped: int  # since the state folder was made
     fault: str  # empty when the disk works
+    damage: str  # empty unless a damaged database lies in the state folder
 
 
 class Outbox:
@@ -53,16 +44,9 @@ class Outbox:
     def __init__(self, store: Store) -> None:
         self.on_due: Callable[[], None] = lambda: None  # called, in any thread, when `due` has news
         self._store = store
-        self.clock = Clock(store.last_reading)
-        self.damage = ""
-        if store.set_aside:
-            self.damage = (
-                f"a damaged outbox was set aside as {store.set_aside}, with its undelivered events "
-                "and any open incident"
-            )
-            log.error("%s", self.damage)
+        self.clock = store.clock()
         self._seqs = itertools.count(store.last_seq + 1)
-        self._read_up_to = {route.priority: 0 for route in ROUTES.values()}
+        self._read_up_to = [0] * len(TYPES)  # seq, by priority
 
         self._lock = threading.Lock()
         self._held: OrderedDict[int, Parcel] = OrderedDict()  # not on disk yet
@@ -70,27 +54,25 @@ class Outbox:
         self._spared: Collection[str] = ()
         self._saving: Container[int] = ()  # those of `_held` that are being written
         self._front: dict[int, Parcel] = {}  # the head of the queue on disk, in the order of sending
-        self._delivered: dict[int, str] = {}  # acknowledged but not yet deleted: type by seq
+        self._delivered: dict[int, str] = {}  # acknowledged, which the disk does not know yet: type by seq
         self._lost = 0  # dropped from `_held`, and not yet counted on disk
         self._stored, self._dropped = Counter(store.counts), store.dropped
-        self._fault = ""
+        self._fault = self._damage = ""
         self._busy_since_s: float | None = None
 
-        self._committed_s = float("-inf")
+        self._clock_saved_s = float("-inf")
         self._has_dropped = False
-        self._work = threading.Event()
-        self._closing = False
-        self._thread = threading.Thread(target=self._run, name="outbox", daemon=True)
+        self._worker = Worker("outbox", self._step, RETRY_S)
+        self._look_for_damage()
 
     def __enter__(self) -> Outbox:
-        self._work.set()
-        self._thread.start()
+        self._worker.wake()
+        self._worker.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing = True
-        self._work.set()
-        self._thread.join(STALLED_AFTER_S)
+        if self._worker.stop(STALLED_AFTER_S):
+            self._store.close()
         if held := self.status.held:
             log.error("%d events were neither stored nor delivered, and are lost", held)
 
@@ -110,15 +92,15 @@ class Outbox:
         """The alerts and the notes reach the disk in one transaction. `spared` are the open incidents."""
         with self._lock:
             for event in events:
-                seq, priority = next(self._seqs), ROUTES[event.type].priority
+                seq, priority = next(self._seqs), TYPES.index(event.type)
                 incident = event.data.incident if isinstance(event.data, Alert) else ""
                 body = event.model_dump_json()
-                self._held[seq] = Parcel(seq, priority, event.type, self.clock.now_s(), body, incident)
+                self._held[seq] = Parcel(seq, priority, self.clock.now_s(), body, incident)
                 if len(self._held) > MAX_HELD_EVENTS:
                     self._drop_one_held()
             self._notes |= {(note.kind, note.name): note for note in notes}
             self._spared = tuple(spared)
-        self._work.set()
+        self._worker.wake()
         if self._trouble():
             self.on_due()
 
@@ -145,16 +127,23 @@ class Outbox:
 
     def acknowledge(self, parcel: Parcel) -> None:
         with self._lock:
-            self._front.pop(parcel.seq, None)
+            if self._front.pop(parcel.seq, None):
+                self._stored[parcel.type] -= 1
             self._delivered[parcel.seq] = parcel.type
-        self._work.set()
+            if self._is_worth_a_write(self._delivered):
+                self._worker.wake()
+
+    @staticmethod
+    def _is_worth_a_write(delivered: Mapping[int, str]) -> bool:
+        """A lone description waits for the next write, which halves them. A kill then sends it again."""
+        return len(delivered) > 1 or TYPES[-1] in delivered.values()
 
     @property
     def status(self) -> OutboxStatus:
         with self._lock:
-            stored = {kind: self._stored[kind] for kind in ROUTES}
+            stored = {kind: self._stored[kind] for kind in TYPES}
             held = len(self._held.keys() - self._delivered.keys()) if self._held else 0
-            return OutboxStatus(stored, held, self._dropped + self._lost, self._trouble())
+            return OutboxStatus(stored, held, self._dropped + self._lost, self._trouble(), self._damage)
 
     @property
     def is_empty(self) -> bool:
@@ -166,22 +155,27 @@ class Outbox:
         stalled = since_s is not None and time.monotonic() - since_s > STALLED_AFTER_S
         return self._fault or ("the disk does not answer" if stalled else "")
 
-    def _run(self) -> None:
-        closing = False
-        while not closing:
-            self._work.wait(RETRY_S)
-            self._work.clear()
-            closing = self._closing
-            self._busy_since_s = time.monotonic()
-            # Reading goes on when writing fails, so that a backlog also leaves a full disk.
-            faults = [self._attempt(step) for step in (self._save, self._read_ahead)]
-            self._report(faults[0] or faults[1])
-            if self._front or self._held:
-                self.on_due()
-            if not any(faults) and (fault := self._attempt(self._sweep)):
-                log.error("%s: cannot remove expired history yet: %s", self._store.path, fault)
-            self._busy_since_s = None
-        self._store.close()
+    def _step(self) -> None:
+        self._busy_since_s = time.monotonic()
+        # Reading goes on when writing fails, so that a backlog also leaves a full disk.
+        faults = [self._attempt(step) for step in (self._save, self._read_ahead)]
+        self._report(faults[0] or faults[1])
+        if self._front or self._held:
+            self.on_due()
+        if not any(faults) and (fault := self._attempt(self._sweep)):
+            log.error("%s: cannot remove expired history yet: %s", self._store.path, fault)
+        self._attempt(self._look_for_damage)
+        self._busy_since_s = None
+
+    def _look_for_damage(self) -> None:
+        names = ", ".join(map(str, self._store.set_aside))
+        damage = names and (
+            f"a damaged outbox was set aside as {names}; what could be read of it was kept, but some events "
+            "may be lost. Remove it to clear this"
+        )
+        if damage and damage != self._damage:
+            log.error("%s", damage)
+        self._damage = damage
 
     @staticmethod
     def _attempt(step: Callable[[], None]) -> str:
@@ -203,19 +197,22 @@ class Outbox:
             new, delivered, lost = list(self._held.values()), list(self._delivered), self._lost
             # Half at most, so that a write that hangs leaves room for the newest events.
             new = [p for place, p in enumerate(new) if p.priority or 2 * place < MAX_HELD_EVENTS]
-            notes, spared = dict(self._notes), self._spared
+            notes = dict(self._notes)
             self._saving = saving = {parcel.seq for parcel in new}
             delivered = [seq for seq in delivered if seq in saving or seq not in self._held]
-        now = self.clock.reading()
-        if not (new or notes or delivered or lost or now.elapsed_s - self._committed_s > TRIM_EVERY_S):
+            is_due = new or notes or lost or self._is_worth_a_write(self._delivered)
+        now, last = self.clock.reading(), self._worker.stopping
+        if not (is_due or last or self._fault or self._clock_saved_s < 0):
             return
-        written = [*notes.values(), Note("clock", "", now.model_dump_json(), None)]
+        saves_clock = last or now.elapsed_s - self._clock_saved_s >= SAVE_CLOCK_EVERY_S
+        written = [*notes.values(), *[Note(CLOCK, "", now.model_dump_json(), None)] * saves_clock]
         try:
-            dropped = self._store.commit(new, delivered, lost, now.elapsed_s, written, spared)
+            dropped = self._store.commit(new, delivered, lost, written)
         except Exception:
             self._settle()
             raise
-        self._committed_s = now.elapsed_s
+        if saves_clock:
+            self._clock_saved_s = now.elapsed_s
         with self._lock:
             self._notes = {key: note for key, note in self._notes.items() if note is not notes.get(key)}
         if (dropped or lost) and not self._has_dropped:
@@ -244,20 +241,25 @@ class Outbox:
             undeleted = Counter(kind for seq, kind in self._delivered.items() if seq not in self._held)
             self._stored = self._store.counts - undeleted
             if saved and self._held:
-                self._work.set()
+                self._worker.wake()
 
     def _sweep(self) -> None:
-        self._store.sweep(self.clock.now_s())
+        self._store.sweep(self.clock.now_s(), self._spared)
 
     def _read_ahead(self) -> None:
-        for priority, seq in self._read_up_to.items():
+        for priority, seq in enumerate(self._read_up_to):
             with self._lock:
                 room = READ_AHEAD_EVENTS - sum(p.priority == priority for p in self._front.values())
-            if parcels := self._store.waiting(priority, seq, room):
-                self._read_up_to[priority] = parcels[-1].seq
+                settled_seq = min(self._store.last_seq, next(iter(self._held), math.inf) - 1)
+            if seq >= self._store.last_seq or 2 * room < READ_AHEAD_EVENTS:
+                continue
+            parcels = self._store.waiting(priority, seq, room)
+            if parcels:
+                seq = parcels[-1].seq
                 with self._lock:
                     front = [*self._front.values(), *(p for p in parcels if p.seq not in self._delivered)]
                     self._front = {p.seq: p for p in sorted(front, key=_order)}
+            self._read_up_to[priority] = seq if len(parcels) == room else max(seq, int(settled_seq))
 
 
 def _order(parcel: Parcel) -> tuple[int, int]:

@@ -15,18 +15,22 @@ from typing import TYPE_CHECKING
 from paho.mqtt.client import MQTTMessage
 
 from roomscribe.delivery.connection import BrokerError, Connection, Login
-from roomscribe.delivery.outbox import ROUTES, Outbox
-from roomscribe.delivery.store import Parcel
+from roomscribe.delivery.outbox import Outbox
 from roomscribe.messages.commands import Result
 from roomscribe.messages.inbox import MAX_WAITING, MQTT, Inbox
+from roomscribe.storage.schema import Parcel
 
 if TYPE_CHECKING:
     from roomscribe.delivery.home_assistant import HomeAssistant
 
 RETAINED_TOPICS = ("state", "summary", "availability")
+EVENT_TOPICS = ("descriptions", "alerts")  # by priority
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 5.0
 STATE_EVERY_S = 0.25  # at most; changes in between are merged
 STALE_AFTER_S = 10.0  # without a call of `show`
+IDLE_S = 2.0  # between looks at the timers
+# A broker that lost power with the unit knows of no will, and would bring `online` back from its disk.
+ONLINE_FOR_S, RENEW_ONLINE_S = 90, 30.0
 FAREWELL_S = 2.0  # for the last events, and again for `offline`
 
 log = logging.getLogger(__name__)
@@ -68,9 +72,10 @@ class Publisher:
 
     def show(self, state: str, summary: str = "") -> None:
         """Sets the retained topics. Also the heartbeat: when the calls cease, the unit goes `offline`."""
-        self._summary = summary
-        changed, self._state, self._shown_s = state != self._state, state, time.monotonic()
-        if changed:
+        was_stale = time.monotonic() - self._shown_s >= STALE_AFTER_S
+        changed = (state, summary) != (self._state, self._summary)
+        self._state, self._summary, self._shown_s = state, summary, time.monotonic()
+        if changed or was_stale:
             self._ring()
 
     def _receive(self, message: MQTTMessage) -> None:
@@ -151,6 +156,7 @@ class _Session:
         self._resume_s: dict[str, float] = {}
         self._refusals: dict[str, str] = {}
         self._state_taken = False
+        self._online_s = float("-inf")  # when it was last said
         self._assistant = assistant
         self._announcement = deque(assistant.announcement() if assistant else ())
 
@@ -172,12 +178,15 @@ class _Session:
         if not online or "state" in self._refusals:
             self._retain("availability", "offline")
         elif self._state_taken:
-            self._retain("availability", "online")
+            if self._connection.version == "5" and time.monotonic() - self._online_s > RENEW_ONLINE_S:
+                self._retained.pop("availability", None)
+            if self._retain("availability", "online", ONLINE_FOR_S):
+                self._online_s = time.monotonic()
 
-    def _retain(self, name: str, payload: str) -> bool:
+    def _retain(self, name: str, payload: str, for_s: int | None = None) -> bool:
         if payload == self._retained.get(name, "") or self._is_paused(name) or not self._connection.room:
             return False
-        self._connection.publish(topic(self._unit, name), payload, name, retain=True)
+        self._connection.publish(topic(self._unit, name), payload, name, retain=True, for_s=for_s)
         self._retained[name] = payload
         return True
 
@@ -187,7 +196,7 @@ class _Session:
     def send_events(self) -> None:
         in_flight = {tag.seq for tag in self._connection.in_flight.values() if isinstance(tag, Parcel)}
         for parcel in self._outbox.due(self._connection.room, in_flight):
-            if not self._is_paused(name := ROUTES[parcel.type].topic):
+            if not self._is_paused(name := EVENT_TOPICS[parcel.priority]):
                 late = self._outbox.is_late(parcel)
                 payload = f'{parcel.body.removesuffix("}")},"late":{json.dumps(late)}}}'
                 self._connection.publish(topic(self._unit, name), payload, parcel)
@@ -208,8 +217,9 @@ class _Session:
             self._connection.publish(self._assistant.topic, payload, "discovery", retain=True)
 
     def listen(self, *also: socket.socket) -> None:
-        for tag, refusal in self._connection.exchange(STATE_EVERY_S, also):
-            name = tag if isinstance(tag, str) else ROUTES[tag.type].topic
+        is_idle = also and not self._refusals and not self._is_paused("state")
+        for tag, refusal in self._connection.exchange(IDLE_S if is_idle else STATE_EVERY_S, also):
+            name = tag if isinstance(tag, str) else EVENT_TOPICS[tag.priority]
             if name == "discovery" and self._assistant:
                 self._assistant.settle(refusal, last=not self._announcement)
             elif refusal and name == "result":  # it is not sent again, so this is no lasting fault

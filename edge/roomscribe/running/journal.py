@@ -11,18 +11,20 @@ from pydantic import BaseModel
 
 from roomscribe.care.diary import Diary, Tally
 from roomscribe.care.incidents import CareState
-from roomscribe.care.summary import Handover, summaries
+from roomscribe.care.summary import Handover, Shifts
 from roomscribe.care.wording import Wording
 from roomscribe.config import Settings
 from roomscribe.delivery.outbox import Outbox
-from roomscribe.delivery.store import Note
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description, Event, RoomState
+from roomscribe.storage.schema import Note
+from roomscribe.storage.store import CARE
 from roomscribe.web.board import Board, today
 
-SAVE_EVERY_S = 60.0  # of the diary, when nothing happens; what a power cut takes of it counts as offline
+PASS_EVERY_S = 1.0  # of the diary's time, while the room stays the same
 REVIEW_EVERY_S = 10.0
-REVIEW_NEWS_AFTER_S = 0.5
+REVIEW_NEWS_AFTER_S = 0.1  # so that the event has left first
+HAND_OVER_EVERY_S = 60.0
 RECALLED_EVENTS = 1000  # for the timeline, which leaves out an alert's repeats
 
 log = logging.getLogger(__name__)
@@ -43,10 +45,10 @@ class Journal:
         self._settings, self._outbox, self._board, self.wording = settings, outbox, board, wording
         self._clock = outbox.clock
         self._room = RoomState(room="blind")
-        self._saved_s = self._reviewed_s = self._handed_s = float("-inf")
-        self._has_news = False
+        self._passed_s = self._review_due_s = self._handover_due_s = float("-inf")
+        self._saved_tally: Tally | None = None  # the last that has been written at all
         try:
-            self._care = next(map(_Care.model_validate_json, outbox.notes("care")), _Care())
+            self._care = next(map(_Care.model_validate_json, outbox.notes(CARE)), _Care())
             tallies = sorted(map(Tally.model_validate_json, outbox.notes("tally")), key=lambda t: t.made_s)
         except ValueError as error:
             raise InputError(
@@ -55,6 +57,9 @@ class Journal:
             ) from error
         now_s = self._clock.now_s()
         self._diary = Diary(tallies, now_s, self._clock.wall_s(now_s))
+        self._shifts = Shifts(self._diary, settings.history.shift_starts, settings.history.keep_s)
+        # The spare of a ruined database counts from an earlier beginning.
+        self._care.raised_s = {key: min(at_s, now_s) for key, at_s in self._care.raised_s.items()}
         outbox.put(spared=self._care.raised_s)
         for age_s, event in outbox.history(RECALLED_EVENTS):
             board.add(event, age_s)
@@ -70,24 +75,30 @@ class Journal:
         self, news: Sequence[Description | Alert], room: RoomState, care: CareState, flush: bool = False
     ) -> None:
         """Due at every step of the frame loop. `room` and `care` are as they stand after `news`."""
+        now_s, care_changed = self._clock.now_s(), care != self._care.state
+        if news or care_changed or flush or room != self._room or now_s - self._passed_s >= PASS_EVERY_S:
+            flush |= self._follow_wall()
+            self._diary.pass_time(now_s, self._room, self._board.simulated or self._board.replay)
+            self._room, self._passed_s = room, now_s
+            stamp = datetime.fromtimestamp(time.time(), timezone.utc)
+            events = [Event.stamp(each, self._settings.unit, stamp) for each in news]
+            for event in events:
+                self._diary.add(event.data)
+                self._board.add(event)
+            # A quiet room is written once a tally. What a power cut takes of that counts as offline.
+            if events or care_changed or flush or self._diary.tallies[-1] is not self._saved_tally:
+                self._save(events, care, now_s)
+            if events or flush:
+                self._review_due_s = min(self._review_due_s, now_s + REVIEW_NEWS_AFTER_S * (not flush))
+                self._handover_due_s = now_s
+        if now_s >= self._review_due_s:
+            self._review(now_s)
+
+    def _follow_wall(self) -> bool:
         if jump_s := self._clock.follow_wall():
             log.warning("the clock was set by %+.0f s; timers and the history are not affected", jump_s)
             self._diary.follow_jump(jump_s)
-        if jump_s or flush:
-            self._saved_s = self._reviewed_s = self._handed_s = float("-inf")
-        now_s = self._clock.now_s()
-        self._diary.pass_time(now_s, self._room, self._board.simulated or self._board.replay)
-        self._room = room
-        stamp = datetime.fromtimestamp(time.time(), timezone.utc)
-        events = [Event.stamp(each, self._settings.unit, stamp) for each in news]
-        for event in events:
-            self._diary.add(event.data)
-            self._board.add(event)
-            self._has_news = True
-        if events or care != self._care.state or now_s - self._saved_s >= SAVE_EVERY_S:
-            self._save(events, care, now_s)
-        if now_s - self._reviewed_s >= (REVIEW_NEWS_AFTER_S if self._has_news else REVIEW_EVERY_S):
-            self._review(now_s)
+        return bool(jump_s)
 
     def _save(self, events: list[Event], care: CareState, now_s: float) -> None:
         notes = [
@@ -98,18 +109,18 @@ class Journal:
             self._care = _Care(
                 state=care, raised_s={key: self._care.raised_s.get(key, now_s) for key in keys}
             )
-            notes.append(Note("care", "", self._care.model_dump_json(), None))
+            notes.append(Note(CARE, "", self._care.model_dump_json(), None))
         self._outbox.put(*events, notes=notes, spared=self._care.raised_s)
-        self._saved_s = now_s
+        self._saved_tally = self._diary.tallies[-1]
 
     def _review(self, now_s: float) -> None:
         history, wall_s = self._settings.history, self._clock.wall_s(now_s)
         self._diary.forget(now_s - history.keep_s)
         self._board.forget(history.keep_s, spared=self._care.raised_s)
-        shifts = summaries(self._diary, history.shift_starts, wall_s - history.keep_s, wall_s, self.wording)
+        shifts = self._shifts.summaries(wall_s, self.wording)
         self._board.review(self._diary.totals(*today(wall_s)), shifts)
-        if self._has_news or now_s - self._handed_s >= SAVE_EVERY_S:
+        if now_s >= self._handover_due_s:
             previous = shifts[1] if len(shifts) > 1 else None
             self.handover = Handover(current=shifts[0], previous=previous).model_dump_json()
-            self._handed_s = now_s
-        self._reviewed_s, self._has_news = now_s, False
+            self._handover_due_s = now_s + HAND_OVER_EVERY_S
+        self._review_due_s = now_s + REVIEW_EVERY_S

@@ -21,6 +21,8 @@ from roomscribe.running.lookout import Lookout, View
 from roomscribe.sources.opening import Source
 from roomscribe.web.board import Board, Health
 
+REMAKE_EVERY_S = 10.0  # by the wall clock, so that its jumps and time zones show in the state's times
+
 # Privacy that nobody chose counts as a fault of the sensor, so that a fleet's monitoring finds it.
 _UNCHOSEN = {
     "no_consent": "no consent is recorded on this unit; see `roomscribe consent`",
@@ -40,12 +42,15 @@ class Reporter:
     keeper: Keeper
     _began_s: dict[Hashable, float] = field(default_factory=dict)  # monotonic, of what is so now
     _heart: Heart = field(default_factory=Heart)
+    _basis: object = None  # of `_state`
+    _state: UnitState | None = None
+    _payload: tuple[object, str] = None, ""  # what the `state` topic's JSON was made from, and that JSON
 
     def report(self, view: View, mode: Mode) -> None:
-        """Also the heartbeat of both."""
+        """Also the heartbeat of both. It makes the state anew only when that can have changed."""
         outbox, broker_fault, source = self.outbox.status, self.publisher.fault, self.source
         unstored = outbox.fault and f"cannot store events: {outbox.fault}; {outbox.held} wait in memory only"
-        storage_fault = unstored or self.privacy.fault or self.outbox.damage
+        storage_fault = unstored or self.privacy.fault or outbox.damage
         sensor_fault = view.fault or _UNCHOSEN.get(mode.reason or "", "")
         health = Health(
             source=source.name,
@@ -61,14 +66,21 @@ class Reporter:
             skipped_images=source.skipped.count,
             camera_restarts=source.camera.restarts if source.camera else 0,
         )
-        state = self._state(view.room, mode, health)
+        basis = (
+            (view.room, mode.reason, mode.until_s, self.privacy.consented, sensor_fault, storage_fault),
+            (outbox.dropped, health.skipped_images, self.keeper.status, self.board.model),
+            time.time() // REMAKE_EVERY_S,
+        )
+        if self._state is None or basis != self._basis:
+            self._basis, self._state = basis, self._make_state(view.room, mode, health)
+        state = self._state
         self.board.show(state, view.figures, health, self.lookout.plan)
         beat = self._heart.beat(time.monotonic(), backlog=sum(outbox.stored.values()) + outbox.held)
-        self.publisher.show(
-            state.model_copy(update={"heartbeat": beat}).model_dump_json(), self.journal.handover
-        )
+        if (basis, beat) != self._payload[0]:
+            self._payload = (basis, beat), state.model_copy(update={"heartbeat": beat}).model_dump_json()
+        self.publisher.show(self._payload[1], self.journal.handover)
 
-    def _state(self, room: RoomState, mode: Mode, health: Health) -> UnitState:
+    def _make_state(self, room: RoomState, mode: Mode, health: Health) -> UnitState:
         facts = [room.room, *((person.person, person.posture) for person in room.people)]
         self._began_s = {fact: self._began_s.get(fact, time.monotonic()) for fact in facts}
         if room.room == "private":  # which may date from before a restart

@@ -20,8 +20,7 @@ from roomscribe.bundle import Bundle
 from roomscribe.config import Address, Settings, load_settings
 from roomscribe.daemon import Daemon
 from roomscribe.delivery.connection import BrokerError, Connection, Login
-from roomscribe.delivery.outbox import ROUTES
-from roomscribe.delivery.publisher import RETAINED_TOPICS, topic
+from roomscribe.delivery.publisher import EVENT_TOPICS, RETAINED_TOPICS, topic
 from roomscribe.errors import InputError
 from roomscribe.events import Event
 from roomscribe.sources.opening import Source, open_source
@@ -138,7 +137,7 @@ class _Subscriber:
             client, granted = self._connection.client, []
             client.on_message = lambda _client, _data, message: self._inbox.append(message)
             client.on_subscribe = lambda *answer: granted.append(answer)
-            client.subscribe([(topic(self._unit, route.topic), 1) for route in ROUTES.values()])
+            client.subscribe([(topic(self._unit, name), 1) for name in EVENT_TOPICS])
             self._exchange_until(lambda: bool(granted))
         except BrokerError as error:
             raise InputError(f"broker {self._url}: {error}") from error

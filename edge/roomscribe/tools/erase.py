@@ -9,9 +9,9 @@ from roomscribe.config import Settings
 from roomscribe.delivery.connection import BrokerError, Login
 from roomscribe.delivery.home_assistant import HomeAssistant
 from roomscribe.delivery.publisher import RETAINED_TOPICS, topic
-from roomscribe.delivery.store import FolderInUse, Store
 from roomscribe.errors import InputError
 from roomscribe.privacy.consent import ConsentFile
+from roomscribe.storage.store import FolderInUse, Store
 
 BROKER_TIMEOUT_S = 10.0
 

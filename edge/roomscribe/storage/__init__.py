@@ -1,0 +1,1 @@
+"""The database in the state folder, which outlasts kills, power cuts, damage and upgrades."""
