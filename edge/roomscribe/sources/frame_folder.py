@@ -106,7 +106,7 @@ class _Folder:
         try:
             with reading(path) as file:
                 if path.stat().st_size > MAX_IMAGE_BYTES:
-                    raise BadImage(f"is larger than {MAX_IMAGE_BYTES >> 20} MB")
+                    raise BadImage(f"is larger than {MAX_IMAGE_BYTES >> 20} MiB")
                 return file.read()
         except InputError as error:
             raise BadImage(str(error).removeprefix(f"{path}: ")) from None

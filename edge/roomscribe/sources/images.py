@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import zlib
 
@@ -11,6 +12,10 @@ import numpy as np
 from roomscribe.frames import Array
 
 MAX_PIXELS = 4096 * 3072  # the Kinect's largest picture
+_JPEG_MARKER = re.compile(rb"\xff[\x02-\xcf\xda-\xfe]")  # of those that a length follows
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MOST_SEGMENTS = 1000  # before a JPEG's frame
+_UNUSABLE = "is truncated, damaged or not a JPEG or PNG image"
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
@@ -20,20 +25,17 @@ class BadImage(Exception):
 
 def decode(data: bytes | Array, flags: int, shape: tuple[int, ...] | None = None) -> Array:
     """The pixels of a JPEG or PNG, which must have `shape` (rows, columns) if that is given."""
+    encoded = np.frombuffer(data, np.uint8)
+    rows, columns = _declared_shape(encoded.data)
+    if shape and (rows, columns) != shape[:2]:
+        raise BadImage(f"is {columns}x{rows} pixels, but must be {shape[1]}x{shape[0]}")
     try:
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
+        pixels = cv2.imdecode(encoded, flags | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         pixels = None
     if pixels is None:
-        raise BadImage("is truncated, damaged or not an image")
-    if shape:
-        check_size(pixels.shape, shape)
+        raise BadImage(_UNUSABLE)
     return pixels
-
-
-def check_size(found: tuple[int, ...], wanted: tuple[int, ...]) -> None:
-    if found[:2] != wanted[:2]:
-        raise BadImage(f"is {found[1]}x{found[0]} pixels, but must be {wanted[1]}x{wanted[0]}")
 
 
 def depth_png_shape(data: bytes) -> tuple[int, int]:
@@ -48,10 +50,34 @@ def depth_png_shape(data: bytes) -> tuple[int, int]:
         ):
             raise BadImage("is truncated or damaged")
         kind, start = data[start + 4 : start + 8], end + 4
-    columns, rows, bits, colour_type = struct.unpack_from(">IIBB", data, 16)
+    bits, colour_type = data[24:26]
     if (bits, colour_type) != (16, 0):
         found = f"{bits}-bit {'grey' if colour_type == 0 else 'colour'}"
         raise BadImage(f"is {found}, but depth must be 16-bit grey, in millimetres")
-    if rows * columns > MAX_PIXELS:
+    return _declared_shape(view)
+
+
+def _declared_shape(data: memoryview) -> tuple[int, int]:
+    """Rows and columns, from the header. OpenCV would take 3 GB for a small file that declares so much."""
+    try:
+        if data[:8] == _PNG_SIGNATURE:
+            columns, rows = struct.unpack_from(">II", data, 16)
+        else:
+            rows, columns = struct.unpack_from(">HH", data, _jpeg_frame(data) + 3)
+    except struct.error:
+        raise BadImage(_UNUSABLE) from None
+    if not 0 < rows * columns <= MAX_PIXELS:
         raise BadImage(f"is {columns}x{rows} pixels, and the limit is 4096x3072")
     return rows, columns
+
+
+def _jpeg_frame(data: memoryview) -> int:
+    """Where the segment that gives the size begins. As in libjpeg, stray bytes between segments pass."""
+    start = 2
+    for _ in range(_MOST_SEGMENTS if data[:2] == b"\xff\xd8" else 0):
+        if not (marker := _JPEG_MARKER.search(data, start)):
+            break
+        if marker[0][1] in _JPEG_FRAMES:
+            return marker.end()
+        start = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2], "big")
+    raise BadImage(_UNUSABLE)

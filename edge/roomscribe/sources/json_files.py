@@ -16,7 +16,7 @@ Model = TypeVar("Model", bound=BaseModel)
 def parse_json(data: bytes, model: type[Model], origin: str) -> Model:
     """Raises InputError that names `origin` and the first fault."""
     if len(data) > MAX_JSON_BYTES:
-        raise InputError(f"{origin}: is larger than {MAX_JSON_BYTES >> 20} MB")
+        raise InputError(f"{origin}: is larger than {MAX_JSON_BYTES >> 20} MiB")
     try:
         return model.model_validate_json(data.decode("utf-8-sig").rstrip("\0"))  # the Kinect ends it with NUL
     except UnicodeDecodeError:

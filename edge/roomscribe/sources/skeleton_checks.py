@@ -12,7 +12,7 @@ from roomscribe.errors import InputError
 from roomscribe.frames import JOINTS, OBJECT, Array, Skeletons
 
 BLOCK_FRAMES = 1024
-MAX_FRAMES = 10_000_000  # nearly four days at 30 frames a second
+MAX_FRAMES = 20_000_000  # over a week at 30 frames a second
 MAX_RATE_HZ = 1000
 MAX_STEP_S = 2.0  # of the usual step between frames; a single gap may have any length
 MAX_TIME_S = 1e11

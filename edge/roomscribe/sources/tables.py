@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 import numpy as np
 
 from roomscribe.errors import InputError
 from roomscribe.frames import Array
-from roomscribe.system.files import reading
+from roomscribe.sources.text import open_lines
 
 SEPARATORS = ",;\t|"
-MAX_LINE_CHARS = 65_536
+MAX_COLUMNS = 4096  # that are not empty
 MAX_TITLE_LINES = 50
 
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_SECONDS = ("s", "sec", "seconds")
+_UNITS = {"", "m", "metres", "meters", *_SECONDS}  # as a row below the header may give them
+_IN_SECONDS = re.compile(rf"(?<=\d) ?({'|'.join(_SECONDS)})$")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,250
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")  # 1.250,5
 
@@ -35,27 +38,30 @@ class Record(NamedTuple):
 
 def plain_name(text: str) -> str:
     """One spelling for "Left Wrist", "left-wrist" and "LEFT_WRIST"."""
-    return re.sub(r"[\s_()\[\]-]+", "_", text.lower()).strip("_")
+    return re.sub(r"[\s_()\[\]-]+", "_", unicodedata.normalize("NFKC", text).lower()).strip("_")
 
 
 class Table:
     """The header of a table, and one pass over its rows."""
 
-    def __init__(self, path: Path, text: TextIO, score: Callable[[list[str]], int], has_header: bool) -> None:
+    def __init__(
+        self, path: Path, lines: Iterator[str], score: Callable[[list[str]], int], has_header: bool
+    ) -> None:
         self.path = path
         self._unended_line = 0  # the last one, once it is known to have no line break
-        lines = self._lines(text)
         top = list(islice(lines, MAX_TITLE_LINES + 1))
         if not any(line.strip() for line in top):
             raise self.error("the file is empty")
         candidates = (
-            (number, separator, [plain_name(cell) for cell in split_line(line, separator)])
+            (number, separator, self._names(line, separator))
             for number, line in enumerate(top, 1)
             for separator in SEPARATORS
         )
         self.header_line, self.separator, self.header = max(candidates, key=lambda found: score(found[2]))
         self.width = max((index + 1 for index, name in enumerate(self.header) if name), default=0)
         above = self.header_line if has_header else self.header_line - 1
+        if has_header and top[above:] and self._is_units(top[above]):
+            above += 1
         self._body, self._next_line = chain(top[above:], lines), above + 1
 
     def error(self, cause: str, line: int | None = None) -> InputError:
@@ -86,7 +92,7 @@ class Table:
             elif rows := list(self._rows(iter(texts))):
                 yield [row.line for row in rows], self._numbers(rows, columns, may_end_before)
 
-    def decimal_mark(self, cells: Sequence[str]) -> str:
+    def decimal_mark(self, cells: Iterable[str]) -> str:
         """The mark of the first number that leaves no doubt, or else the one that goes with the separator."""
         for cell in cells:
             marks = re.findall("[.,]", cell)
@@ -94,26 +100,41 @@ class Table:
                 return marks[-1]
         return "," if self.separator == ";" else "."
 
-    def number(self, row: Record, column: int, mark: str) -> float:
-        """One cell of a table whose decimal mark is `mark`. NaN if it is empty."""
-        cell = row.cells[column].strip().replace("\N{MINUS SIGN}", "-")
+    def number(self, cell: str, name: str, line: int, mark: str) -> float:
+        """One cell of the column `name`, in a table whose decimal mark is `mark`. NaN if it is empty."""
+        cell = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
+        if name.endswith("_s"):
+            cell = _IN_SECONDS.sub("", cell)
         if cell.lower() in _NO_VALUE:
             return np.nan
-        what = f"{self.header[column]} is {cell[:40]!r}"
+        what = f"{name} is {cell[:40]!r}"
         if _THOUSANDS_OR_DECIMAL.fullmatch(cell):
             if mark not in cell:
                 whole, decimal = re.sub("[.,]", "", cell), re.sub("[.,]", mark, cell)
-                raise self.error(f"{what}, which is ambiguous: write {whole} or {decimal}", row.line)
+                raise self.error(f"{what}, which is ambiguous: write {whole} or {decimal}", line)
         elif grouped := _GROUPED.fullmatch(cell):
             cell = cell.replace(grouped[1], "")
         try:
             return float(cell.replace(",", "."))
         except ValueError:
-            raise self.error(f"{what}, which is not a number", row.line) from None
+            raise self.error(f"{what}, which is not a number", line) from None
+
+    def _names(self, line: str, separator: str) -> list[str]:
+        cells = split_line(line, separator)
+        if len(cells) - cells.count("") > MAX_COLUMNS:
+            raise self.error(f"has more than {MAX_COLUMNS:,} columns")
+        return [cell and plain_name(cell) for cell in cells]
+
+    def _is_units(self, line: str) -> bool:
+        cells = self._names(line, self.separator)
+        times = [cell for name, cell in zip(self.header, cells, strict=False) if name.endswith("_s")]
+        return _UNITS.issuperset(cells) and any(cell in _SECONDS for cell in times)
 
     def _rows(self, texts: Iterator[str]) -> Iterator[Record]:
         for text in texts:
             line = self._next_line
+            if text[-1] not in "\r\n":
+                self._unended_line = line
             lines = chain([text], texts, self._body)  # a quoted cell may go on for several
             reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
             try:
@@ -143,14 +164,14 @@ class Table:
         if mark == ",":
             texts = [line.replace(",", ".") for line in texts]
         gap, filled = separator * 2, f"{separator}nan{separator}"
-        texts = [
+        holed = (
             (line.rstrip("\r\n") + separator).replace(gap, filled).replace(gap, filled) for line in texts
-        ]
-        try:
-            values = np.loadtxt(texts, delimiter=separator, usecols=columns, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return None if np.isnan(values).all(axis=1).any() else values
+        )
+        for lines in (texts, holed):  # the first try ends at the first empty cell
+            with suppress(ValueError):
+                values = np.loadtxt(lines, delimiter=separator, usecols=columns, comments=None, ndmin=2)
+                return None if np.isnan(values).all(axis=1).any() else values
+        return None
 
     def _numbers(self, rows: list[Record], columns: Sequence[int], may_end_before: Container[int]) -> Array:
         for line, cells in rows:
@@ -162,20 +183,9 @@ class Table:
         if ("." if mark == "," else ",") not in text:
             with suppress(ValueError):
                 return np.array(text.replace(",", ".").split("\0"), np.float64).reshape(len(rows), -1)
-        return np.array([[self.number(row, column, mark) for column in columns] for row in rows])
-
-    def _lines(self, text: TextIO) -> Iterator[str]:
-        try:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), 1):
-                if "\0" in line:
-                    raise UnicodeError
-                if len(line) > MAX_LINE_CHARS:
-                    raise self.error(f"has a line of more than {MAX_LINE_CHARS:,} characters")
-                if line[-1] not in "\r\n":
-                    self._unended_line = number
-                yield line
-        except UnicodeError:
-            raise self.error('is not UTF-8 text; in a spreadsheet, save it as "CSV UTF-8"') from None
+        return np.array(
+            [[self.number(cells[i], self.header[i], line, mark) for i in columns] for line, cells in rows]
+        )
 
 
 @contextmanager
@@ -184,8 +194,8 @@ def open_table(path: Path, score: Callable[[list[str]], int], has_header: bool =
 
     In a table that has no header, that line is the first row.
     """
-    with reading(path) as file, io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
-        yield Table(path, text, score, has_header)
+    with open_lines(path) as lines:
+        yield Table(path, lines, score, has_header)
 
 
 def split_line(line: str, separator: str) -> list[str]:

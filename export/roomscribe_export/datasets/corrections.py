@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from roomscribe.errors import InputError
 from roomscribe.events import UNRECOGNISED
+from roomscribe.frames import Skeletons
 from roomscribe.motion.body import in_view
-from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
+from roomscribe.sources.skeleton_files import read_skeletons, save_skeletons
 from roomscribe.sources.tables import plain_name
-from roomscribe.system.files import reading
+from roomscribe.sources.text import open_lines
 from roomscribe_export.datasets.labels import Row, add_labels, labelled_recordings
+
+MAX_BYTES = 64 << 20
+_DESCRIPTION = "roomscribe.description"
 
 
 class _Correction(BaseModel):
@@ -26,7 +30,7 @@ class _Correction(BaseModel):
 
 
 class _Event(BaseModel):
-    type: str = "roomscribe.description"
+    type: str = _DESCRIPTION
     data: dict[str, object]
 
 
@@ -36,11 +40,11 @@ def add_events(events: Path, folder: Path, subject: str) -> tuple[int, int]:
     Each action gets a recording of its own: in a long one, whatever nobody corrected would count as
     background. The event's sentence is left behind, as it describes the motion before the correction.
     """
-    load = lru_cache(maxsize=1)(load_skeletons)
+    by_recording: dict[Path, dict[int, _Correction]] = defaultdict(dict)
+    for line, event in _corrections(events):
+        by_recording[Path(event.recording)][line] = event
     labelled, rows, known = labelled_recordings(folder), [], 0
-    for line, event in list(_corrections(events)):
-        source = Path(event.recording)
-        clip = load(source).between(event.start_s, event.end_s)
+    for source, line, event, clip in _clips(events, by_recording):
         if len(clip) < 2 or not in_view(clip).any():
             raise InputError(f"{events}: line {line}: {source} shows nobody from start_s to end_s")
         digest = hashlib.sha256(clip.positions.tobytes()).hexdigest()[:8]
@@ -56,16 +60,35 @@ def add_events(events: Path, folder: Path, subject: str) -> tuple[int, int]:
     return len(rows), known
 
 
-def _corrections(events: Path) -> Iterator[tuple[int, _Correction]]:
-    with reading(events) as file:
-        lines = file.read().decode("utf-8-sig", "replace").split("\n")
-    for line, text in enumerate(lines, 1):
+def _clips(
+    events: Path, by_recording: Mapping[Path, Mapping[int, _Correction]]
+) -> Iterator[tuple[Path, int, _Correction, Skeletons]]:
+    """Each recording is read once, and only the events' frames are kept: it may be a week long."""
+    for source, by_line in by_recording.items():
+        pieces: dict[int, list[Skeletons]] = {line: [] for line in by_line}
+        waiting, begun = sorted(by_line, key=lambda line: -by_line[line].start_s), []
         try:
-            if text.strip() and (event := _Event.model_validate_json(text)).type == "roomscribe.description":
-                yield line, _Correction.model_validate(event.data)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(
-                f"{events}: line {line} is not an event of a recording, as `describe --json` prints it: "
-                + ": ".join([*map(str, first["loc"]), first["msg"]])
-            ) from error
+            for block in read_skeletons(source):
+                while waiting and by_line[waiting[-1]].start_s <= block.time_s[-1]:
+                    begun.append(waiting.pop())
+                for line in begun:
+                    pieces[line].append(block.between(by_line[line].start_s, by_line[line].end_s))
+                begun = [line for line in begun if by_line[line].end_s >= block.time_s[-1]]
+        except InputError as error:
+            raise InputError(f"{events}: line {min(by_line)}: {error}") from error
+        for line, event in by_line.items():
+            yield source, line, event, Skeletons.join(pieces[line] or [block[:0]])
+
+
+def _corrections(events: Path) -> Iterator[tuple[int, _Correction]]:
+    with open_lines(events, MAX_BYTES) as lines:
+        for line, text in enumerate(lines, 1):
+            try:
+                if text.strip() and (event := _Event.model_validate_json(text)).type == _DESCRIPTION:
+                    yield line, _Correction.model_validate(event.data)
+            except ValidationError as error:
+                first = error.errors()[0]
+                raise InputError(
+                    f"{events}: line {line} is not an event of a recording, as `describe --json` prints it: "
+                    + ": ".join([*map(str, first["loc"]), first["msg"]])
+                ) from error

@@ -13,20 +13,25 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from roomscribe.errors import InputError
 from roomscribe.language.phrases import ADDITIONS, SLOT, TEMPLATES
-from roomscribe.sources.tables import Record, Table, open_table, plain_name
-from roomscribe.system.files import replacing
+from roomscribe.sources.tables import Table, open_table, plain_name
+from roomscribe.system.files import reading, replacing
 
 LABELS = "labels.csv"
 COLUMNS = ("recording", "subject", "start_s", "end_s", "motion", "object", "sentence", "split")
 _RARE_COLUMNS = ("language", "wording")  # written only where a row has one
 _ALL_COLUMNS = COLUMNS + _RARE_COLUMNS
+_EMPTY = dict.fromkeys(_ALL_COLUMNS, "")
 DOUBTFUL, NAME = "doubtful", "name"
+MAX_LINES = 500_000
+MAX_BYTES = 64 << 20
 
 # A spreadsheet would run a cell that starts like this, so it is written after an apostrophe.
 _FORMULA = ("=", "+", "-", "@")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # it would reach a care record, and a terminal
 
 
 @dataclass(frozen=True)
@@ -51,22 +56,25 @@ class Row:
         return self.recording, self.start_s, self.end_s
 
 
+class _Record(NamedTuple):
+    line: int
+    cells: dict[str, str]  # of every known column
+
+
 def read_labels(folder: Path) -> list[Row]:
     """The rows of a data set folder, at least one. Raises InputError, which names the line."""
     if not (folder / LABELS).exists():
         cause = f"it has no {LABELS}" if folder.is_dir() else "there is no such folder"
+        if alike := min(folder.glob("[lL][aA][bB][eE][lL][sS].*"), default=None):
+            cause += f"; save {alike.name} under that name, as CSV"
         raise InputError(
             f"{folder}: is not a data set: {'it is a file, not a folder' if folder.is_file() else cause}"
         )
-    with open_table(folder / LABELS, _header_score) as table:
-        columns = _columns(table)
-        records = [Record(line, cells + [""] * (table.width - len(cells))) for line, cells in table.rows()]
+    table, records = _read(folder)
     if not records:
         raise table.error("has no rows below its header")
-    times = [columns[name] for name in ("start_s", "end_s") if name in columns]
-    mark = table.decimal_mark([record.cells[column] for record in records for column in times])
-    recordings: dict[str, Path] = {}
-    return [_row(table, record, columns, mark, recordings) for record in records]
+    mark, recordings = _decimal_mark(table, records), dict[str, Path]()
+    return [_row(table, record, mark, recordings) for record in records]
 
 
 def write_labels(folder: Path, rows: Iterable[Row]) -> None:
@@ -82,10 +90,8 @@ def labelled_recordings(folder: Path) -> set[Path]:
     """The recordings that labels.csv names, if there is one, whether or not its rows are complete."""
     if not (folder / LABELS).exists():
         return set()
-    with open_table(folder / LABELS, _header_score) as table:
-        column = _columns(table).get("recording")
-        names = {cells[column] for _, cells in table.rows() if column is not None and column < len(cells)}
-    return {_recording(folder, _text(name)).resolve() for name in names}
+    names = {record.cells["recording"] for record in _read(folder)[1]}
+    return {Path(os.path.realpath(_recording(folder, name))) for name in names}
 
 
 def add_labels(folder: Path, rows: Sequence[Row]) -> None:
@@ -96,9 +102,7 @@ def add_labels(folder: Path, rows: Sequence[Row]) -> None:
         return
     if not rows:
         return
-    with open_table(path, _header_score) as table:
-        _columns(table)
-        records = list(table.rows())
+    table, records = _read(folder)
     lines = path.read_bytes().splitlines(keepends=True)
     header = lines[table.header_line - 1].rstrip(b"\r\n")
     newline = lines[table.header_line - 1][len(header) :] or b"\n"
@@ -109,8 +113,7 @@ def add_labels(folder: Path, rows: Sequence[Row]) -> None:
     ]
     lines[table.header_line - 1] = table.separator.encode().join([header, *map(str.encode, added)]) + newline
     lines[-1] = lines[-1].rstrip(b"\r\n") + newline
-    times = [index for index, name in enumerate(table.header) if name in ("start_s", "end_s")]
-    mark = table.decimal_mark([cells[index] for _, cells in records for index in times if index < len(cells)])
+    mark = _decimal_mark(table, records)
     cells = (_cells(folder, row, table.header + added, mark) for row in rows)
     with replacing(path) as file:
         file.write(b"".join(lines) + _csv(cells, table.separator, newline.decode()).encode())
@@ -125,6 +128,25 @@ def split_name(text: str) -> str:
     ):
         raise ValueError(f"the split {text!r} would be trained on; write test, if that is meant, or train")
     return split
+
+
+def _read(folder: Path) -> tuple[Table, list[_Record]]:
+    with reading(path := folder / LABELS) as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES or max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise InputError(f"{path}: is too large: the limit is {MAX_LINES:,} lines and {MAX_BYTES >> 20} MiB")
+    with open_table(path, _header_score) as table:
+        columns = _columns(table).items()
+        return table, [
+            _Record(
+                line, _EMPTY | {name: _text(cells[index]) for name, index in columns if index < len(cells)}
+            )
+            for line, cells in table.rows()
+        ]
+
+
+def _decimal_mark(table: Table, records: Sequence[_Record]) -> str:
+    return table.decimal_mark(record.cells[name] for record in records for name in ("start_s", "end_s"))
 
 
 def _likely_column(name: str) -> str | None:
@@ -147,22 +169,18 @@ def _columns(table: Table) -> dict[str, int]:
     return {name: table.column(name) for name in _ALL_COLUMNS if name in table.header}
 
 
-def _row(
-    table: Table, record: Record, columns: dict[str, int], mark: str, recordings: dict[str, Path]
-) -> Row:
+def _row(table: Table, record: _Record, mark: str, recordings: dict[str, Path]) -> Row:
     """`recordings` remembers the files that were found, as many rows share one."""
-    cell = dict.fromkeys(_ALL_COLUMNS, "") | {
-        name: _text(record.cells[index]) for name, index in columns.items()
-    }
-    start_s, end_s = (_seconds(table, record, columns.get(name), mark) for name in ("start_s", "end_s"))
+    cell = record.cells
+    start_s, end_s = (_seconds(table, record, name, mark) for name in ("start_s", "end_s"))
     if start_s is not None and end_s is not None and end_s <= start_s:
         raise table.error(f"end_s ({end_s}) is not after start_s ({start_s})", record.line)
-    motion, thing = (
-        plain_name(unicodedata.normalize("NFC", cell[name])) or None for name in ("motion", "object")
-    )
+    motion, thing = plain_name(cell["motion"]) or None, plain_name(cell["object"]) or None
     sentence = " ".join(unicodedata.normalize("NFC", cell["sentence"]).split()) or None
     if not motion and not sentence:
         raise table.error("a row needs a motion or a sentence", record.line)
+    if control := _CONTROL.search(f"{motion} {thing} {sentence}"):
+        raise table.error(f"holds the control character {control[0]!r}; type the cell again", record.line)
     name = cell["recording"]
     if name and name not in recordings:
         recordings[name] = _recording(table.path.parent, name)
@@ -211,8 +229,8 @@ def _check_wording(
         raise ValueError(f"the wording {wording} needs {{{min(missing)}}} in its sentence")
 
 
-def _seconds(table: Table, record: Record, column: int | None, mark: str) -> float | None:
-    value = math.nan if column is None else table.number(record, column, mark)
+def _seconds(table: Table, record: _Record, name: str, mark: str) -> float | None:
+    value = table.number(record.cells[name], name, record.line, mark)
     if math.isinf(value):
         raise table.error("start_s and end_s must be finite", record.line)
     return None if math.isnan(value) else value

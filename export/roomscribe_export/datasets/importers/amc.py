@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from roomscribe.errors import InputError
 from roomscribe.frames import JOINTS, Array
-from roomscribe_export.datasets.importers.clip import Clip, number_rows, numbered_lines
-from roomscribe_export.datasets.importers.mocap import rotations, take_named
+from roomscribe.sources.skeleton_checks import BLOCK_FRAMES
+from roomscribe_export.datasets.importers.clip import Clip, Line, number_rows, numbered_lines
+from roomscribe_export.datasets.importers.mocap import MAX_DEPTH, rotations, take_named
 from roomscribe_export.datasets.importers.options import UNITS_M, Options
 
 SUFFIX = ".amc"
+MAX_ASF_BYTES = 1 << 20  # one of CMU has 7 kB
 
 # The bones at whose far ends the core joints lie, in the order of JOINTS.
 _CORE_BONES = (
@@ -42,7 +46,7 @@ def read(path: Path, options: Options) -> list[Clip]:
     if not fps:
         raise InputError(f"{path}: an AMC file does not hold its rate; give it with --fps")
     bones, unit_m = _skeleton(_skeleton_file(path, options.skeleton))
-    positions = _pose(bones, _angles(path, bones))
+    positions = np.concatenate([_pose(bones, block) for block in _angles(path, bones)])
     return [take.clip(positions * (UNITS_M[options.units] if options.units else unit_m), fps, [])]
 
 
@@ -63,7 +67,7 @@ def _skeleton(path: Path) -> tuple[dict[str, _Bone], float]:
     """The bones that lead to core joints, each after its parent, and the metres in one unit."""
     sections: dict[str, list[list[str]]] = defaultdict(list)
     section = ""
-    for _, text in numbered_lines(path):
+    for _, text in numbered_lines(path, MAX_ASF_BYTES):
         if text.startswith(":"):
             section = text.lower().split()[0]
         elif words := text.lower().partition("#")[0].split():
@@ -97,12 +101,14 @@ def _bones(path: Path, sections: dict[str, list[list[str]]]) -> dict[str, _Bone]
     axes = _turn(root["axis"][0], np.array([root["orientation"]], float))[0]
     bones = {"root": _Bone(None, np.array(root["position"], float).reshape(3), axes, root["order"])}
     for core_bone in _CORE_BONES:
-        chain = [core_bone]
-        while chain[-1] not in bones:
-            if len(chain) > len(fields):
-                raise ValueError(f"the parents of {core_bone} form a loop")
-            chain.append(parents[chain[-1]])
-        for name in reversed(chain[:-1]):
+        upwards = [core_bone]
+        while upwards[-1] not in bones:
+            if len(upwards) > MAX_DEPTH:
+                raise ValueError(
+                    f"the parents of {core_bone} form a loop, or a chain of more than {MAX_DEPTH}"
+                )
+            upwards.append(parents[upwards[-1]])
+        for name in reversed(upwards[:-1]):
             bone = fields[name]
             *angles, order = bone["axis"]
             vector = np.array(bone["direction"], float).reshape(3) * float(bone["length"][0])
@@ -110,34 +116,39 @@ def _bones(path: Path, sections: dict[str, list[list[str]]]) -> dict[str, _Bone]
             bones[name] = _Bone(parents[name], vector, axes, bone.get("dof", []))
     if unknown := {dof for bone in bones.values() for dof in bone.dof} - {"rx", "ry", "rz", "tx", "ty", "tz"}:
         raise InputError(f"{path}: the degree of freedom {min(unknown)!r} is not supported")
+    if twice := [name for name, bone in bones.items() if len(set(bone.dof)) < len(bone.dof)]:
+        raise ValueError(f"{twice[0]} lists a degree of freedom twice")
     return bones
 
 
-def _angles(path: Path, bones: dict[str, _Bone]) -> dict[str, Array]:
-    """Each bone's (T, len(dof)) numbers."""
-    lines: dict[str, list[tuple[int, str]]] = {name: [] for name, bone in bones.items() if bone.dof}
-    frames = 0
+def _angles(path: Path, bones: dict[str, _Bone]) -> Iterator[dict[str, Array]]:
+    """Each bone's (T, len(dof)) numbers, a block of frames at a time."""
+    lines: dict[str, list[Line]] = {name: [] for name, bone in bones.items() if bone.dof}
+    frames = held = 0  # in all, and in `lines`
 
-    def check_frame() -> None:
-        if odd := [name for name in lines if len(lines[name]) != frames]:
-            raise InputError(f"{path}: is truncated or damaged: frame {frames} needs one line for {odd[0]}")
+    def damaged(name: str) -> InputError:
+        return InputError(f"{path}: is truncated or damaged: frame {frames} needs one line for {name}")
 
-    for number, text in numbered_lines(path):
+    for number, text in chain(numbered_lines(path), [(0, "0")]):  # a last frame number ends the last frame
         name, *values = text.lower().split(maxsplit=1)
-        if name == ":radians":
-            raise InputError(f"{path}: angles must be in degrees")
-        if name.isdigit():
-            check_frame()
-            frames += 1
-        elif name in lines and values:
+        if name in lines and values:
+            if len(lines[name]) == held:
+                raise damaged(name)
             lines[name].append((number, values[0]))
-    if not frames:
-        raise InputError(f"{path}: is not an AMC file, or has no frames")
-    check_frame()
-    return {
-        name: number_rows(path, lines[name], len(bone.dof)) if bone.dof else np.empty((frames, 0))
-        for name, bone in bones.items()
-    }
+        elif name == ":radians":
+            raise InputError(f"{path}: angles must be in degrees")
+        elif name.isdigit():
+            if odd := [name for name in lines if len(lines[name]) != held]:
+                raise damaged(odd[0])
+            if not (number or frames):
+                raise InputError(f"{path}: is not an AMC file, or has no frames")
+            if held == BLOCK_FRAMES or not number:
+                yield {
+                    name: number_rows(path, lines[name], len(bone.dof)) if bone.dof else np.empty((held, 0))
+                    for name, bone in bones.items()
+                }
+                lines, held = {name: [] for name in lines}, 0
+            frames, held = frames + 1, held + 1
 
 
 def _pose(bones: dict[str, _Bone], values: dict[str, Array]) -> Array:

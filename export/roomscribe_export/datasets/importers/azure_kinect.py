@@ -37,8 +37,8 @@ def read(path: Path, options: Options) -> list[Clip]:
             raise table.error(f"is not a table of Azure Kinect positions: it has no column {missing[0]}")
         values = read_columns(table, [table.column(name) for name in _COLUMNS])
     bodies = np.unique(values[:, 1])
-    if np.isnan(bodies).any() or len(bodies) > MAX_BODIES:
-        raise table.error(f"every row needs a body_idx, and the limit is {MAX_BODIES} bodies")
+    if not ((bodies >= 0) & (bodies < 2**32) & (bodies == bodies.round())).all() or len(bodies) > MAX_BODIES:
+        raise table.error(f"every row needs a whole number as body_idx, and the limit is {MAX_BODIES} bodies")
     clips = []
     for body in bodies:
         rows = values[values[:, 1] == body]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,12 @@ import numpy as np
 from roomscribe.errors import InputError
 from roomscribe.frames import JOINTS, L_HIP, L_SHOULDER, L_WRIST, NECK, R_HIP, R_SHOULDER, R_WRIST, Array
 from roomscribe.sources.skeleton_checks import USUAL_LIMB_M, limb_lengths
-from roomscribe_export.datasets.importers.clip import Clip, number_rows, numbered_lines
-from roomscribe_export.datasets.importers.mocap import Take, rotations, take_named
+from roomscribe_export.datasets.importers.clip import Clip, Line, number_blocks, numbered_lines
+from roomscribe_export.datasets.importers.mocap import MAX_DEPTH, Take, rotations, take_named
 from roomscribe_export.datasets.importers.options import UNITS_M, Options
 
 SUFFIX = ".bvh"
-MAX_NODES = 1000
+MAX_JOINTS = 1000
 
 # A node lies where its bone starts. Names are in the order of JOINTS; of a|b, the first that exists counts.
 _DIALECTS = {
@@ -33,7 +35,7 @@ _CHANNEL = re.compile("[xyz](position|rotation)")
 class _Node:
     name: str  # lower case, without a rig's prefix
     parent: int | None
-    offset: Array = field(default_factory=lambda: np.zeros(3))
+    offset: Array = field(default_factory=lambda: np.full(3, np.nan))
     channels: dict[str, int] = field(default_factory=dict)  # "zrotation" -> column, in the file's order
 
 
@@ -43,18 +45,15 @@ def recognises(path: Path, head: str) -> bool:
 
 def read(path: Path, options: Options) -> list[Clip]:
     lines = numbered_lines(path)
-    motion = next((index for index, (_, text) in enumerate(lines) if text.upper() == "MOTION"), None)
-    if motion is None or not lines[0][1].upper().startswith("HIERARCHY"):
-        raise InputError(f"{path}: is truncated or not a BVH file: it needs HIERARCHY and MOTION")
-    nodes = _hierarchy(path, lines[:motion])
+    nodes = _hierarchy(path, lines)
     core = _core_nodes(path, nodes)
-    frames, header_fps = _timing(path, lines[motion + 1 : motion + 3])
-    values = number_rows(path, lines[motion + 3 :], sum(len(node.channels) for node in nodes))
-    if len(values) < frames:
-        raise InputError(f"{path}: is truncated: it has {len(values)} of its {frames} frames")
+    frames, header_fps = _timing(path, list(islice(lines, 2)))
+    width, notes = sum(len(node.channels) for node in nodes), []
+    positions = np.concatenate([_pose(nodes, core, block) for block in number_blocks(path, lines, width)])
+    if len(positions) < frames:
+        raise InputError(f"{path}: is truncated: it has {len(positions)} of its {frames} frames")
 
-    positions, notes = _pose(nodes, core, values), []
-    if _up_axis(_pose(nodes, core, np.zeros_like(values[:1]))) == _up_axis(positions) == 2:
+    if _up_axis(_pose(nodes, core, np.zeros((1, width)))) == _up_axis(positions) == 2:
         positions = positions[..., [0, 2, 1]] * (1, 1, -1)
         notes.append("z was up; turned so that y is")
     positions = _without_added_t_pose(positions) * UNITS_M[options.units or _likely_unit(positions)]
@@ -62,13 +61,18 @@ def read(path: Path, options: Options) -> list[Clip]:
     return [take.clip(positions, options.fps or _rate(path, header_fps, take, notes), notes)]
 
 
-def _hierarchy(path: Path, lines: list[tuple[int, str]]) -> list[_Node]:
-    """The nodes, each after its parent."""
+def _hierarchy(path: Path, lines: Iterator[Line]) -> list[_Node]:
+    """The nodes, each after its parent. Takes the lines up to MOTION."""
+    foreign = InputError(f"{path}: is truncated or not a BVH file: it needs HIERARCHY and MOTION")
+    if not next(lines, (0, ""))[1].upper().startswith("HIERARCHY"):
+        raise foreign
     nodes: list[_Node] = []
     within: list[int] = []
     columns = 0
     for number, text in lines:
         word, *rest = text.lower().replace("{", " { ").split()
+        if word == "motion":
+            break
         try:
             if word in ("root", "joint", "end"):
                 nodes.append(_Node(rest[0].rpartition(":")[2], within[-1] if within else None))
@@ -81,13 +85,19 @@ def _hierarchy(path: Path, lines: list[tuple[int, str]]) -> list[_Node]:
                 nodes[within[-1]].channels = {name: column for column, name in enumerate(rest[1:], columns)}
                 columns += int(rest[0])
             elif word == "}":
-                within.pop()
+                closed = nodes[within.pop()]
+                if closed.name != "site" and not np.isfinite(closed.offset).all():
+                    raise InputError(f"{path}, line {number}: the joint {closed.name[:60]} has no OFFSET")
         except (ValueError, IndexError):
             raise InputError(
                 f"{path}, line {number}: {text[:60]!r} is not valid here in a BVH file"
             ) from None
-        if len(nodes) > MAX_NODES:
-            raise InputError(f"{path}: has more than {MAX_NODES} joints")
+        if len(nodes) > MAX_JOINTS or len(within) > MAX_DEPTH:
+            raise InputError(
+                f"{path}: has more than {MAX_JOINTS} joints, or more than {MAX_DEPTH} in a chain"
+            )
+    else:
+        raise foreign
     if within:
         raise InputError(f"{path}: is damaged: the braces of joint {nodes[within[-1]].name} never close")
     if sum(node.parent is None for node in nodes) != 1:
@@ -108,7 +118,7 @@ def _core_nodes(path: Path, nodes: list[_Node]) -> list[int]:
     return found[nearest]
 
 
-def _timing(path: Path, lines: list[tuple[int, str]]) -> tuple[int, float | None]:
+def _timing(path: Path, lines: list[Line]) -> tuple[int, float | None]:
     """The number of frames, and the header's rate if it has one."""
     text = " ".join(text for _, text in lines).lower()
     timing = re.fullmatch(r"frames\s*:\s*(\d{1,12}) frame time\s*:\s*(\d*\.?\d+(?:e[+-]?\d{1,2})?)", text)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +12,12 @@ import numpy as np
 
 from roomscribe.errors import InputError
 from roomscribe.frames import Array
-from roomscribe.system.files import reading
+from roomscribe.sources.skeleton_checks import BLOCK_FRAMES
+from roomscribe.sources.text import open_lines
 
 MAX_FILE_BYTES = 512 << 20
+
+Line = tuple[int, str]  # its number, from 1, and its text
 
 
 class Span(NamedTuple):
@@ -35,19 +39,28 @@ class Clip:
     notes: Sequence[str] = ()  # decisions that the user should hear of
 
 
-def numbered_lines(path: Path) -> list[tuple[int, str]]:
+def numbered_lines(path: Path, max_bytes: int = MAX_FILE_BYTES) -> Iterator[Line]:
     """The lines that are not blank, stripped. Only comments may hold anything but ASCII."""
-    with reading(path) as file:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: is too large: the limit is {MAX_FILE_BYTES >> 20} MiB")
-        lines = file.read().decode("utf-8-sig", errors="replace").splitlines()
-    return [(number, text) for number, line in enumerate(lines, 1) if (text := line.strip())]
+    with open_lines(path, max_bytes, errors="replace") as lines:
+        yield from ((number, text) for number, line in enumerate(lines, 1) if (text := line.strip()))
 
 
-def number_rows(path: Path, lines: Sequence[tuple[int, str]], width: int) -> Array:
+def number_rows(path: Path, lines: Iterable[Line], width: int) -> Array:
     """(lines, width) from lines of numbers with blanks between them."""
-    if not lines:
+    return np.concatenate(list(number_blocks(path, lines, width)))
+
+
+def number_blocks(path: Path, lines: Iterable[Line], width: int) -> Iterator[Array]:
+    """The same, a block at a time."""
+    rest = iter(lines)
+    if not (block := list(islice(rest, BLOCK_FRAMES))):
         raise InputError(f"{path}: has no frames")
+    while block:
+        yield _block(path, block, width)
+        block = list(islice(rest, BLOCK_FRAMES))
+
+
+def _block(path: Path, lines: Sequence[Line], width: int) -> Array:
     if (rows := _parsed((text for _, text in lines), width)) is not None:
         return rows
     number, text = next((number, text) for number, text in lines if _parsed([text], width) is None)

@@ -11,6 +11,8 @@ import numpy as np
 from roomscribe.frames import Array
 from roomscribe_export.datasets.importers.clip import Clip, Span
 
+MAX_DEPTH = 64  # joints from the root to a tip; a rig with fingers has 15
+
 _CMU_NAME = re.compile(r"((\d{2,3})_\d{2})(-mb)?", re.IGNORECASE)
 # CMU's files do not say which takes were captured at 60 frames a second. These follow AMASS's list.
 _CMU_60_FPS_SUBJECTS = {60, 61, 62, 74, 75, 77, 79, 80, 84, 87, 88, 89, 93, 103, 106, 107, 115, 139, 141, 143}

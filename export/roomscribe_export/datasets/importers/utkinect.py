@@ -15,6 +15,7 @@ SUFFIX = ".txt"
 FRAME_NUMBERS_PER_S = 60  # there are no timestamps; this gives natural speeds
 
 _NAME = re.compile(r"joints_(s(\d\d)_e\d\d)\.txt")
+_LABEL_FILES = "[aA]ction[lL]abel*.[tT][xX][tT]"
 _JOINT_COUNT = 20
 _CORE = [3, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 16, 17, 18]
 _TEST_SUBJECTS = {8, 9, 10}
@@ -65,9 +66,7 @@ def read(path: Path, options: Options) -> list[Clip]:
 
 def _actions(path: Path, stream: str) -> list[tuple[tuple[int, int], str]]:
     """The first and last frame number, and the motion, of each action in one stream."""
-    files = [
-        file for folder in path.absolute().parents[:2] for file in sorted(folder.glob("actionLabel*.txt"))
-    ]
+    files = [file for folder in path.absolute().parents[:2] for file in sorted(folder.glob(_LABEL_FILES))]
     actions, current = [], ""
     for number, text in numbered_lines(files[0]) if files else []:
         line = text.lower()
