@@ -13,16 +13,16 @@ from roomscribe.delivery.connection import Login
 from roomscribe.delivery.home_assistant import HomeAssistant
 from roomscribe.delivery.outbox import Outbox
 from roomscribe.delivery.publisher import Publisher
-from roomscribe.delivery.store import Store
 from roomscribe.events import Alert, Description
 from roomscribe.messages.inbox import Inbox
 from roomscribe.privacy.mode import Privacy
 from roomscribe.running.journal import Journal
 from roomscribe.running.keeper import Keeper
-from roomscribe.running.lookout import Lookout
+from roomscribe.running.lookout import Lookout, View
 from roomscribe.running.reporter import Reporter
 from roomscribe.running.ward import Ward
 from roomscribe.sources.opening import Source
+from roomscribe.storage.store import Store
 from roomscribe.system.notify import Notifier
 from roomscribe.web.board import Board
 from roomscribe.web.server import WebServer
@@ -37,7 +37,14 @@ class Daemon:
         self._lookout = lookout = Lookout(
             bundle, source, settings.speed, settings.providers, settings.language
         )
-        board = Board(settings.unit, bundle.name, source.simulated, replay=source.recording is not None)
+        board = Board(
+            settings.unit,
+            bundle.name,
+            source.simulated,
+            replay=source.recording is not None,
+            language=settings.language,
+            speed=settings.speed,
+        )
         wording, inbox = Wording.of(bundle, settings.language), Inbox()
         login, http = Login(settings.broker), settings.http
         password = read_secret(http.password_file)
@@ -74,8 +81,8 @@ class Daemon:
     def run(self) -> None:
         """Until `stop`. The action that is under way then is closed and reported."""
         while not self._stopping:
-            self._report(self._ward.step())
-            self._systemd.progress(self._lookout.view().fault, self._reporter.publisher.fault)
+            view = self._report(self._ward.step())
+            self._systemd.progress(view.fault, self._reporter.publisher.fault)
         self._systemd.stopping()
         self._report(self._lookout.end("the unit was stopped"), last=True)
 
@@ -88,7 +95,8 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self.stop())
 
-    def _report(self, news: list[Description | Alert], last: bool = False) -> None:
+    def _report(self, news: list[Description | Alert], last: bool = False) -> View:
         view = self._lookout.view()
         self._journal.write(news, view.room, self._lookout.care_state, flush=last)
         self._reporter.report(view, self._ward.mode)
+        return view
