@@ -139,6 +139,15 @@ def test_a_camera_without_a_floor_is_not_told_as_a_night_without_falls():
     assert "For 4 s no floor was in view" in " ".join(night.summaries()[0].sentences)
 
 
+def test_something_on_the_floor_is_told_and_is_not_someone_in_view():
+    night = Night()
+    night.diary.pass_time(4, RoomState(room="watching", floor_clear=False))
+    night.now_s = 4
+    (summary,) = night.summaries()
+    assert (summary.in_view_s, summary.empty_s, summary.floor_unclear_s) == (0, 4, 4)
+    assert "For 4 s something the size of a person lay on the floor" in " ".join(summary.sentences)
+
+
 def test_a_clock_that_is_put_right_keeps_the_fall_in_the_shift():
     night = Night()
     night.diary = Diary([], 0.0, 0.0)  # a boot in 1970
@@ -225,7 +234,10 @@ def test_the_night_on_which_summer_time_begins_has_seven_hours(monkeypatch):
     assert [(end - start) / 3600 for start, end in found] == [8, 7, 8]
 
 
-@pytest.mark.parametrize(("unit", "cell"), [("=1*2", "'=1*2"), ('Süd, "12"', 'Süd, "12"')])
+@pytest.mark.parametrize(
+    ("unit", "cell"),
+    [("=1*2", "'=1*2"), ("a; @b", "a;' @b"), ("room-12", "room-12"), ('Süd, "12"', 'Süd, "12"')],
+)
 def test_text_stays_text_in_the_spreadsheet(unit, cell):
     night = Night()
     night.spend(3, "standing")

@@ -96,8 +96,26 @@ def test_the_latest_sentence_outlasts_a_flickering_sensor(unit):
     assert unit.board.history().latest.what.sentence == "a person waves"
 
 
+def test_browsers_fetch_the_history_again_only_when_it_reads_differently(unit):
+    unit.describe()
+    before = unit.board.revision
+    unit.wait(10)  # with a review
+    assert unit.board.revision == before
+    unit.board.review({}, ())
+    assert unit.board.revision != before
+
+
+def test_the_board_knows_whether_anyone_looks(unit):
+    assert not unit.board.has_viewers
+    Views(unit.board, "").now()
+    unit.wait(1)
+    assert unit.board.has_viewers
+    unit.wait(2)
+    assert not unit.board.has_viewers
+
+
 def test_the_board_needs_no_web_framework():
-    check = "import sys, roomscribe.web.board; sys.exit('fastapi' in sys.modules)"
+    check = "import sys, roomscribe.web.board; sys.exit('starlette' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
@@ -116,7 +134,7 @@ def test_someone_lying_is_drawn_at_full_length():
 
 @pytest.mark.parametrize(("browsers", "per_second"), [(1, 5), (4, 20), (20, 20), (50, 50)])
 def test_browsers_take_turns_but_each_is_answered_every_second(unit, browsers, per_second):
-    views = Views(unit.board)
+    views = Views(unit.board, "")
     due, asked = [0.0] * browsers, []
     while (now_s := heapq.heappop(due)) < 20:
         unit.wait(now_s - unit.board.uptime_s)

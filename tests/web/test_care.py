@@ -18,7 +18,6 @@ def test_a_nurse_answers_a_fall_pauses_for_care_and_reads_the_summary(page, laun
     unit = launch(
         "run", "--source", tmp_path / "night.npz", "--broker", f"mqtt://127.0.0.1:{free_port()}", *flags
     )
-    page.on("dialog", lambda dialog: dialog.accept())
     page.goto(unit.url)
     expect(page.locator(".incident.open h2")).to_have_text("Fall · room-12")
     expect(page).to_have_title(re.compile("Fall"))
@@ -28,12 +27,15 @@ def test_a_nurse_answers_a_fall_pauses_for_care_and_reads_the_summary(page, laun
     page.get_by_role("button", name="I am on my way").click()
     expect(page.locator(".incident.acknowledged")).to_be_visible()
     page.get_by_role("button", name="Close incident").click()
+    page.get_by_role("button", name="Close it").click()
     expect(page.locator(".incident")).to_have_count(0)
     expect(page.locator("#summary")).to_contain_text(re.compile("a fall was alerted.*It was closed at"))
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     assert "a fall was alerted" in download.value.path().read_text("utf-8-sig")
 
+    page.get_by_role("button", name="No limit").click()
+    page.get_by_role("button", name="Cancel").click()  # or the pause would be refused
     page.get_by_role("button", name="15 min").click()
     expect(page.locator("#headline")).to_have_text("Not monitored")
     expect(page.locator("#advice")).to_contain_text(re.compile(r"until .*\d\d:\d\d"))

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from starlette.requests import Request
 
 from roomscribe.errors import InputError
-from roomscribe.web import guard, server
+from roomscribe.web import guard, listener
 from roomscribe.web.server import WebServer
 from tests.web.unit import certify
 
@@ -108,10 +108,27 @@ def test_nothing_but_the_pages_own_files_is_served(client):
 
 def test_only_the_units_own_names_are_answered(client):
     for host in ("localhost:80", "127.0.0.1", "[::1]:8080", "ROOM-12.example.org.:443", "[2001:db8::12]"):
-        assert client.get("/", headers={"host": host}).status_code == 200, host
+        assert client.get("/metrics", headers={"host": host}).status_code == 200, host
     for host in ("other.example", "localhost.other.example", "127.0.0.1.example:80", "192.0.2.1", "[::1", ""):
         for path in ("/", "/api/history", "/metrics"):
             assert client.get(path, headers={"host": host}).status_code == 400, host
+
+
+@pytest.mark.parametrize("headers", [{"host": "room-12.example.org"}, {"x-forwarded-for": "192.0.2.7"}])
+def test_a_proxy_does_not_open_a_page_that_has_no_password(unit, client, headers):
+    assert {client.get(path, headers=headers).status_code for path in PRIVATE_PATHS} == {403}
+    assert client.get("/metrics", headers=headers).status_code == 200
+    with serving(unit, password=PASSWORD, allowed_hosts=["room-12.example.org"]) as behind_a_proxy:
+        assert behind_a_proxy.get("/", headers=headers, auth=("", PASSWORD)).status_code == 200
+
+
+def test_without_the_password_nothing_tells_of_a_pause_for_personal_care(unit, secured):
+    before = secured.get("/healthz").text, secured.get("/metrics").text
+    unit.see(frames=1800)
+    assert secured.get("/metrics").text == before[1]
+    unit.see("private", frames=1800)
+    assert (secured.get("/healthz").text, secured.get("/metrics").text) == before
+    assert "roomscribe_frames_total 1800" in secured.get("/metrics", auth=("", PASSWORD)).text
 
 
 def test_on_the_network_all_but_health_and_metrics_needs_the_password(secured):
@@ -155,7 +172,7 @@ def test_the_limit_is_per_address_and_in_all_and_ends_by_itself(unit):
 
 
 def test_stuck_browsers_hold_up_neither_others_nor_the_stop(unit, monkeypatch):
-    monkeypatch.setattr(server, "MAX_CONNECTIONS", 8)
+    monkeypatch.setattr(listener, "MAX_CONNECTIONS", 8)
     for _ in range(100):
         unit.describe("a long sentence " * 100)
     with ExitStack() as sockets, serving(unit) as client:  # the server stops first
@@ -168,6 +185,31 @@ def test_stuck_browsers_hold_up_neither_others_nor_the_stop(unit, monkeypatch):
         unit.see()
         assert client.get("/api/now").json()["room"] == "watching"
         assert silent[0].recv(1) == b""  # it made way
+
+
+def test_unfinished_handshakes_count_and_a_stuck_device_loses_only_its_own(secured, monkeypatch):
+    monkeypatch.setattr(listener, "MAX_CONNECTIONS", 4)
+    address = (secured.base_url.host, secured.base_url.port)
+
+    def own_port():
+        return secured.get("/healthz").extensions["network_stream"].get_extra_info("client_addr")
+
+    before = own_port()
+    with ExitStack() as sockets:
+        stuck = [
+            sockets.enter_context(socket.create_connection(address, 30, ("127.0.0.2", 0))) for _ in range(6)
+        ]
+        assert [each.recv(1) for each in stuck[:3]] == [b""] * 3
+        assert own_port() == before
+
+
+def test_a_command_that_breaks_off_is_no_error(unit, caplog):
+    with serving(unit) as client:
+        with socket.create_connection((client.base_url.host, client.base_url.port), 30) as phone:
+            head = "POST /api/command HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            phone.sendall(f"{head}Content-Length: 99\r\n\r\n{{".encode())
+        client.get("/")
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
 def test_the_port_is_free_again_after_the_stop(unit):

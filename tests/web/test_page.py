@@ -1,5 +1,6 @@
 """The page as a nurse sees it, in Chromium."""
 
+import json
 import re
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roomscribe.frames import BONES, L_WRIST
+from roomscribe.web.files import STATIC
 from roomscribe.web.server import WebServer
 from tests.browser import browser, page  # noqa: F401
 from tests.web.unit import LYING, STANDING, Unit, certify
@@ -38,7 +40,7 @@ def test_a_resident_walks_in_drinks_and_leaves(page, unit, url):
 
     unit.see(people=[("standing", "walk", STANDING)])
     expect(page.locator("#headline")).to_have_text("Someone in view")
-    expect(page.locator("#people span")).to_have_text(["Standing", "Walking"])
+    expect(page.locator("#people span")).to_have_text(["Walking"])
     expect(page.locator("#figures .bones")).to_be_visible()
     expect(page.locator("#sentence")).to_have_text("Nothing has been described yet.")
     expect(page.locator("#health .verdict")).to_have_text(["Working", "Connected", "Working", "Running"])
@@ -53,7 +55,7 @@ def test_a_resident_walks_in_drinks_and_leaves(page, unit, url):
         ["Walking", "2", "2 min", "Drinking motion", "1", "3 s"]
     )
     expect(page.locator("#timeline li")).to_contain_text(["drinks", "walks", "walks", "Began watching"])
-    expect(page.locator("#sentence")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#timeline li").nth(2)).to_be_in_viewport(ratio=1)  # on the first screen
 
     unit.wait(12 * 60)
     unit.see("empty")
@@ -80,10 +82,10 @@ def test_an_unrecognised_motion_is_shown_as_such(page, unit, url):
 def test_two_people_and_a_missing_joint(page, unit, url):
     handless = STANDING.copy()
     handless[L_WRIST] = np.nan
-    unit.see(people=[("lying", None, LYING), ("unknown", "brush_teeth", handless)])
+    unit.see(people=[("lying", "walk", LYING), ("unknown", "brush_teeth", handless)])
     page.goto(url)
     expect(page.locator("#headline")).to_have_text("2 people in view")
-    expect(page.locator("#people span")).to_have_text(["Lying", "Posture unclear", "Brush teeth"])
+    expect(page.locator("#people span")).to_have_text(["Lying", "Walking", "Posture unclear", "Brush teeth"])
     lines = [figure.get_attribute("d").count("M") for figure in page.locator("#figures .bones").all()]
     assert lines == [len(BONES), len(BONES) - 1]
 
@@ -97,10 +99,10 @@ def test_faults_are_on_the_first_screen_with_their_causes_below(page, unit, url)
 
     unit.see(broker_ok=False, storage_ok=False, outbox_events={"roomscribe.description": 4}, dropped_events=1)
     expect(page.locator("#warnings li")).to_contain_text(
-        ["not reaching", "storage has a fault", "1 message could not"]
+        ["not reaching", "storage has a fault", "never reached the care system: 1"]
     )
     expect(page.locator("#warnings")).to_be_in_viewport(ratio=1)
-    expect(page.locator("#health")).to_contain_text("4 messages waiting")
+    expect(page.locator("#health")).to_contain_text("messages waiting: 4")
 
 
 def test_a_stalled_loop_is_never_calm(page, unit, url):
@@ -155,6 +157,110 @@ def test_a_phone_that_is_put_away_keeps_no_calm_picture(page, unit, url):
     expect(page.locator("#headline")).to_have_text("Someone in view")
 
 
+def test_a_tab_in_the_background_says_when_the_unit_is_lost(page, unit):
+    unit.see()
+    page.clock.install()
+    with WebServer(unit.board, "127.0.0.1", 0) as web:
+        page.goto(web.url)
+        expect(page.locator("#headline")).to_have_text("Someone in view")
+        page.evaluate('Object.defineProperty(document, "hidden", {value: true})')
+    page.clock.fast_forward(5000)
+    expect_no_calm(page, "No connection")
+
+
+def test_a_computer_that_wakes_without_its_network_is_not_calm(page, unit, url):
+    unit.see()
+    page.clock.install()
+    page.goto(url)
+    expect(page.locator("#headline")).to_have_text("Someone in view")
+    page.context.set_offline(True)
+    page.clock.set_system_time(page.evaluate("Date.now()") / 1000 + 7200)  # its steady clock has stood still
+    expect(page.locator("#advice")).to_have_text(
+        "The unit has not answered for 2 h 0 min. Check the room in person."
+    )
+
+
+def test_a_page_whose_scripts_fail_is_covered_until_they_work_again(browser, unit, url):
+    unit.see()
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(url)
+        expect(page.locator("#headline")).to_have_text("Someone in view")
+        page.evaluate("document.getElementById('headline').id = 'broken'")
+        expect(page.locator("#stopped")).to_have_css("opacity", "1")
+        page.evaluate("document.getElementById('broken').id = 'headline'")
+        expect(page.locator("#stopped")).to_have_css("opacity", "0")
+
+
+def test_the_room_is_shown_although_the_history_cannot_be_had(page, unit, url):
+    unit.see()
+    page.goto(url)
+    expect(page.locator("#timeline li")).to_have_count(1)
+    page.route("**/api/history", lambda route: route.abort())
+    unit.see("blind")
+    unit.see("empty")
+    expect(page.locator("#headline")).to_have_text("Nobody in view")
+    expect(page.locator("#history .outdated")).to_be_visible()
+
+
+def test_something_on_the_floor_is_not_calm(page, unit, url):
+    unit.see(people=(), state={"floor_clear": False})
+    page.goto(url)
+    expect(page.locator("#headline")).to_have_text("Something on the floor")
+    expect(page.locator("body")).to_have_attribute("data-tone", "fault")
+
+
+def test_a_question_that_is_left_open_does_not_keep_an_alert_back(page, unit, url):
+    unit.see()
+    page.goto(url)
+    page.get_by_role("button", name="No limit").click()
+    expect(page.locator("#question")).to_be_visible()
+    expect(page.locator("#sound")).to_be_hidden()  # the touch has turned it on
+    fall = {
+        "incident": "a",
+        "kind": "fall",
+        "status": "open",
+        "at_s": 0,
+        "sentence": "",
+        "since": unit.board.now(),
+    }
+    unit.see(state={"incidents": [fall]})
+    expect(page.locator(".incident.open")).to_be_visible()
+    expect(page.locator("#question")).to_be_hidden()
+
+
+def test_an_open_page_follows_an_upgrade_or_a_new_language(page, unit):
+    unit.see()
+    with WebServer(unit.board, "127.0.0.1", 0) as web:
+        page.goto(web.url)
+        expect(page.locator("#headline")).to_have_text("Someone in view")
+    german = Unit(language="de-at", simulated=True, speed=4)
+    german.describe("eine Person geht", ago_s=2 * 86400)
+    german.see("blind", sensor_ok=False, sensor_note="the camera is covered")
+    with WebServer(german.board, "127.0.0.1", urlsplit(web.url).port):
+        expect(page.locator("#advice")).to_have_text("Die Kamera ist verdeckt. Bitte im Zimmer nachsehen.")
+        expect(page.locator("#latest-detail")).to_have_text(
+            "8. März 2027 um 14:30 · 93 % sicher · dauerte 3 Sek."
+        )
+        expect(page.locator("#today th:visible")).to_have_text(
+            ["Bewegung", "Anzahl", "Gehen"]
+        )  # not at real speed
+
+
+def test_every_label_has_its_german_and_none_is_left_over():
+    table, _, notes = (STATIC / "de.js").read_text().partition("// The unit's own notes")
+    german = {json.loads(a): json.loads(b) for a, b in re.findall(r'(".*"):\s+(".*"),', table)}
+    scripts = "".join(path.read_text() for path in STATIC.glob("*.js"))
+    markup = re.sub("<noscript>.*", "", (STATIC / "index.html").read_text())
+    labels = re.findall(r'(?:say\(|aria-label=)"([^"]+)"', scripts + markup) + re.findall(
+        r">([^<]+)<", markup
+    )
+    assert {label.strip() for label in labels} - {"", "Roomscribe"} == set(german)
+    assert all(a.count("{}") == b.count("{}") for a, b in german.items())
+    source = "".join(path.read_text() for path in STATIC.parents[1].rglob("*.py"))
+    assert [note for note in re.findall(r'"(.*)":', notes) if note not in source] == []
+
+
 def test_markup_stays_text_and_fits_a_small_phone(page):
     text = "<img src=x><b>" + "W" * 80
     unit = Unit(text, text, simulated=True, replay=True)
@@ -175,15 +281,16 @@ def test_the_timeline_opens_from_the_keyboard(page, unit, url):
     for minutes in range(30, 0, -1):
         unit.describe(ago_s=60 * minutes)
     page.goto(url)
-    expect(page.locator("#timeline li")).to_have_count(8)
-    page.locator("#shifts").focus()
-    page.keyboard.press("Tab")
+    expect(page.locator("#timeline li")).to_have_count(6)
+    page.locator("#shift a").focus()
+    page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")
     expect(page.locator("#timeline li")).to_have_count(30)
 
 
 COLOURS = """() => [...document.querySelectorAll("body *")]
-    .filter((node) => node.checkVisibility() && [...node.childNodes].some((child) => child.data?.trim()))
+    .filter((node) => node.checkVisibility({opacityProperty: true}))
+    .filter((node) => [...node.childNodes].some((child) => child.data?.trim()))
     .map((node) => {
         let ground = node;
         while (getComputedStyle(ground).backgroundColor === "rgba(0, 0, 0, 0)") ground = ground.parentElement;

@@ -40,9 +40,13 @@ def test_the_plan_puts_people_where_they_are_and_goes_when_the_room_is_blind(ope
 def test_the_installer_is_told_what_is_wrong(opened, unit):
     unit.see(plan=PLAN.model_copy(update={"floor": ((0, 2), (1, 2), (0, 3))}), skipped_images=3)
     expect(opened.locator("#aim-advice")).to_contain_text("Little floor")
-    expect(opened.locator("#health")).to_contain_text("3 bad images skipped")
+    expect(opened.locator("#health")).to_contain_text("bad images skipped: 3")
 
-    unit.see("empty", plan=RoomPlan(camera_height_m=None, tilt_deg=0, view=(), floor=()), describing=False)
+    unit.see(
+        "empty",
+        plan=RoomPlan(camera_height_m=None, tilt_deg=0, view=(), floor=()),
+        state={"describing": False},
+    )
     expect(opened.locator("#aim-advice")).to_contain_text("No floor is in view")
     expect(opened.locator("#aim dd")).to_have_text(["Not known", "Not known", "None"])
     expect(opened.locator("#warnings")).to_contain_text("Descriptions are off")

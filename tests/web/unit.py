@@ -48,10 +48,8 @@ class Unit:
         self.diary.add(action)
         self.wait(0)
 
-    def see(
-        self, room="watching", people=(("standing", None, STANDING),), plan=None, describing=True, **health
-    ):
-        """`people` holds each one's posture, activity and pose."""
+    def see(self, room="watching", people=(("standing", None, STANDING),), plan=None, state=(), **health):
+        """`people` holds each one's posture, activity and pose; `state` has further fields of the room's."""
         people = dict(enumerate(people if room == "watching" else (), 1))
         states = [
             SeenPerson(person=n, posture=posture, activity=doing, since=self.board.now())
@@ -59,9 +57,7 @@ class Unit:
         ]
         figures = {n: pose for n, (_, _, pose) in people.items()}
         self.board.show(
-            UnitState(
-                room=room, people=states, describing=describing, since=self.board.now(), model="", version=""
-            ),
+            UnitState(room=room, people=states, since=self.board.now(), model="", version="", **dict(state)),
             figures,
             replace(HEALTHY, **health),
             plan,

@@ -106,12 +106,6 @@ class Shifts:
         self._finished = {shift: self._finished[shift] for shift in self._finished.keys() & self._earlier}
 
 
-def summaries(
-    diary: Diary, starts: Sequence[time], oldest_s: float, now_s: float, wording: Wording
-) -> list[Summary]:
-    return Shifts(diary, starts, now_s - oldest_s).summaries(now_s, wording)
-
-
 def shifts(starts: Sequence[time], oldest_s: float, now_s: float) -> list[Period]:
     """Start and end of each shift in between, newest first. They begin at `starts`, in local time."""
     today, days = _local(now_s).date(), int(now_s - oldest_s) // 86400 + 2

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from roomscribe.care.diary import Total
 from roomscribe.care.summary import Summary
@@ -57,8 +57,7 @@ class Health:
     camera_restarts: int = 0
 
 
-@dataclass(frozen=True)
-class Heartbeat:
+class Heartbeat(NamedTuple):
     """The daemon's last word on the present."""
 
     state: UnitState
@@ -121,7 +120,8 @@ class Board:
         self._timeline: deque[Entry] = deque(maxlen=TIMELINE_ENTRIES)
         self._totals: Mapping[str, Total] = {}
         self._summaries: tuple[Summary, ...] = ()
-        self._revision = uuid.uuid4().hex
+        self.run = uuid.uuid4().hex[:8]  # differs with every start
+        self._changes = 0
 
     def add(self, event: Event, age_s: float = 0.0) -> None:
         """Records a new event, or at start a stored one with its age. Each comes once, oldest first."""
@@ -149,13 +149,14 @@ class Board:
             if not all(map(stays, self._timeline)) or (self._latest and not stays(self._latest)):
                 self._timeline = deque(filter(stays, self._timeline), TIMELINE_ENTRIES)
                 self._latest = self._latest if self._latest and stays(self._latest) else None
-                self._revision = uuid.uuid4().hex
+                self._changes += 1
 
     def review(self, totals: Mapping[str, Total], summaries: Sequence[Summary]) -> None:
         """Replaces today's totals, and the shifts' summaries, newest first."""
         with self._lock:
+            if totals != self._totals or _told(summaries) != _told(self._summaries):
+                self._changes += 1  # at which every browser fetches the history
             self._totals, self._summaries = totals, tuple(summaries)
-            self._revision = uuid.uuid4().hex
 
     def show(
         self, state: UnitState, figures: dict[int, Array], health: Health, plan: RoomPlan | None = None
@@ -183,8 +184,8 @@ class Board:
 
     @property
     def revision(self) -> str:
-        """Changes whenever `history` does: with a new entry or review, at midnight, and at a restart."""
-        return f"{self.now().date()}/{self._revision}"
+        """Changes with what the page shows of `history`, at midnight, and at a restart."""
+        return f"{date.fromtimestamp(self._wall_clock())}/{self.run}/{self._changes}"
 
     def present(self) -> tuple[Pulse, Heartbeat | None]:
         """Whether the daemon's loop is alive, and its last heartbeat, which holds only while `running`."""
@@ -204,7 +205,11 @@ class Board:
 
     def _append(self, entry: Entry) -> None:
         self._timeline.appendleft(entry)
-        self._revision = uuid.uuid4().hex
+        self._changes += 1
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self._wall_clock()).astimezone()
+
+
+def _told(summaries: Sequence[Summary]) -> list[tuple[datetime, list[str]]]:
+    return [(summary.start, summary.sentences) for summary in summaries]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 
 from roomscribe.care.summary import Summary
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Also after a semicolon, tab or line break: that is where a spreadsheet set to another separator cuts a cell.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])""")
 
 
 def summaries_csv(unit: str, summaries: Sequence[Summary]) -> bytes:
@@ -36,4 +38,4 @@ def _row(unit: str, summary: Summary) -> dict[str, object]:
 
 def _as_text(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell

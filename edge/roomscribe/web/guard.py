@@ -10,12 +10,12 @@ from collections import deque
 from collections.abc import Callable, Collection
 from urllib.parse import urlsplit
 
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-OPEN_PATHS = ("/healthz", "/metrics")  # every other path needs the password, if there is one
+OPEN_PATHS = ("/healthz", "/metrics")  # every other path is for staff
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 WINDOW_S = 60
 WRONG_PER_ADDRESS = 5  # wrong passwords in a window
 WRONG_IN_ALL = 50
@@ -31,6 +31,7 @@ HEADERS = {
     "referrer-policy": "no-referrer",
     "x-content-type-options": "nosniff",
 }
+_RAW_HEADERS = [(name.encode(), value.encode()) for name, value in HEADERS.items()]
 
 log = logging.getLogger(__name__)
 
@@ -99,35 +100,48 @@ def _password_in(credentials: str) -> bytes:
 
 
 class Guard:
-    """Wraps the whole application, so that a route added later is protected without asking for it."""
+    """Wraps the whole application, so that a route added later is protected without asking for it.
 
-    def __init__(self, app: ASGIApp, hosts: Collection[str], login: Login | None) -> None:
+    The unit goes by its `own` host names, and by `aliases`. Routes learn `request.state.is_staff`.
+    """
+
+    def __init__(
+        self, app: ASGIApp, own: Collection[str], aliases: Collection[str], login: Login | None
+    ) -> None:
         self._app = app
-        self._hosts = hosts
+        self._own, self._aliases = own, aliases
         self._login = login
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        headers = dict(HEADERS)
+        headers = list(_RAW_HEADERS)
         refusal: Response | None = None
         # A foreign name that resolves to this unit would let that site's scripts read the page. The address
         # that the connection came in on is never foreign.
         host = host_name(request.headers.get("host", ""))
-        if host not in self._hosts and host != scope["server"][0]:
+        is_direct = host in self._own or host == scope["server"][0]
+        if not is_direct and host not in self._aliases:
             refusal = PlainTextResponse("This is not one of the unit's allowed host names.", 400)
         elif request.method not in ("GET", "HEAD") and not is_own(request):
             log.warning("ignored a request to the page from origin %.100r", request.headers.get("origin"))
             refusal = PlainTextResponse(
                 "Commands are taken as JSON, and from this unit's own page only.", 403
             )
-        elif self._login and scope["path"] not in OPEN_PATHS and not self._login.knows(request):
-            refusal = self._login.refusal(request)
-            if refusal is None and scope["scheme"] == "https":
-                headers["set-cookie"] = self._login.cookie
+        else:
+            if not self._login:  # then it listens on loopback, which a proxy would open to anyone
+                if not is_direct or any(name in request.headers for name in PROXY_HEADERS):
+                    refusal = PlainTextResponse("Behind a proxy, this page needs `http.password_file`.", 403)
+            elif not self._login.knows(request):
+                refusal = self._login.refusal(request)
+                if refusal is None and scope["scheme"] == "https":
+                    headers.append((b"set-cookie", self._login.cookie.encode()))
+            request.state.is_staff = refusal is None
+            if scope["path"] in OPEN_PATHS:
+                refusal = None
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(headers)
+                message["headers"] = [*message["headers"], *headers]
             await send(message)
 
         await (refusal or self._app)(scope, receive, send_with_headers)

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
-from prometheus_client.registry import Collector
+from types import SimpleNamespace
 
 from roomscribe import __version__
 from roomscribe.web.board import Board, Health
@@ -26,39 +23,38 @@ def _parts(health: Health) -> dict[str, bool]:
     return {"sensor": health.sensor_ok, "broker": health.broker_ok, "storage": health.storage_ok}
 
 
-class Metrics(Collector):
-    """Reads the board when Prometheus asks, so the daemon's loop pays nothing for it."""
+def metrics_text(board: Board, for_staff: bool) -> bytes:
+    """Read from the board when Prometheus asks, so the daemon's loop pays nothing for it."""
+    # A unit that is never scraped saves a megabyte, and every unit some time at its start.
+    from prometheus_client import generate_latest
+    from prometheus_client.core import CounterMetricFamily as Counter
+    from prometheus_client.core import GaugeMetricFamily as Gauge
+    from prometheus_client.core import InfoMetricFamily as Info
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
-
-    def collect(self) -> Iterator[Metric]:
-        board = self._board
-        pulse, beat = board.present()
-        running = pulse == "running"
-        health = beat.health if beat else Health("", False, "", False, "", False, "", {}, 0, 0)
-
-        yield InfoMetricFamily("roomscribe", "Versions", {"version": __version__, "model": board.model})
-        yield GaugeMetricFamily("roomscribe_running", "1 while the daemon's loop is alive", running)
-        for part, ok in _parts(health).items():
-            yield GaugeMetricFamily(
-                f"roomscribe_{part}_ok", f"1 while the {part} is known to work", ok and running
-            )
-        yield GaugeMetricFamily(
+    pulse, beat = board.present()
+    running = pulse == "running"
+    health = beat.health if beat else Health("", False, "", False, "", False, "", {}, 0, 0)
+    outbox = Gauge(
+        "roomscribe_outbox_events", "Events on disk that the broker has not acknowledged", labels=["type"]
+    )
+    for event_type, count in {**dict.fromkeys(EVENT_TYPES, 0), **health.outbox_events}.items():
+        outbox.add_metric([event_type], count)
+    metrics = [
+        Info("roomscribe", "Versions", {"version": __version__, "model": board.model}),
+        Gauge("roomscribe_running", "1 while the daemon's loop is alive", running),
+        *(
+            Gauge(f"roomscribe_{part}_ok", f"1 while the {part} is known to work", ok and running)
+            for part, ok in _parts(health).items()
+        ),
+        Gauge(
             "roomscribe_update_ok",
             "0 while the last model update has failed",
             not beat or beat.state.update.ok,
-        )
-        outbox = GaugeMetricFamily(
-            "roomscribe_outbox_events", "Events on disk that the broker has not acknowledged", labels=["type"]
-        )
-        for event_type, count in {**dict.fromkeys(EVENT_TYPES, 0), **health.outbox_events}.items():
-            outbox.add_metric([event_type], count)
-        yield outbox
-        yield CounterMetricFamily(
-            "roomscribe_dropped_events", "Events given up undelivered", health.dropped_events
-        )
-        yield CounterMetricFamily("roomscribe_frames", "Frames read from the source", health.frames)
-        yield CounterMetricFamily(
-            "roomscribe_camera_restarts", "Restarts after a fault", health.camera_restarts
-        )
+        ),
+        outbox,
+        Counter("roomscribe_dropped_events", "Events given up undelivered", health.dropped_events),
+        Counter("roomscribe_camera_restarts", "Restarts after a fault", health.camera_restarts),
+    ]
+    if for_staff:  # frames stop in a privacy pause, so their count tells when personal care is given
+        metrics.append(Counter("roomscribe_frames", "Frames read from the source", health.frames))
+    return generate_latest(SimpleNamespace(collect=lambda: metrics))

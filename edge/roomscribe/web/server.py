@@ -1,4 +1,4 @@
-"""The listening socket, its TLS, and the thread that serves the page."""
+"""The page's address, its TLS, and the thread that serves it."""
 
 from __future__ import annotations
 
@@ -7,21 +7,21 @@ import ipaddress
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from pathlib import Path
-from typing import cast
 
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from roomscribe.errors import InputError
 from roomscribe.messages.inbox import Inbox
 from roomscribe.web.app import create_app
 from roomscribe.web.board import Board
 from roomscribe.web.guard import Guard, Login, host_name
+from roomscribe.web.listener import Listener
 
-MAX_CONNECTIONS = 200  # a browser holds up to six; a process may usually open 1024 files
+BACKLOG = 64  # connections that are accepted at one go, before any that had to make way is closed
+CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20"  # for TLS 1.2; left to itself, an older uvicorn offers TLS 1.0's
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
@@ -55,17 +55,20 @@ class WebServer:
         if certificate or key:
             _check_tls(certificate, key)
 
-        hosts = {*LOOPBACK_NAMES, *(_allowed(name) for name in (host, *allowed_hosts))}
+        aliases = {_allowed(name) for name in allowed_hosts}
+        own = {*LOOPBACK_NAMES, _allowed(host)}
         if not address.is_loopback:
-            hosts |= {host_name(socket.gethostname() + suffix) for suffix in ("", ".local")}
+            own |= {host_name(socket.gethostname() + suffix) for suffix in ("", ".local")}
         config = uvicorn.Config(
-            Guard(create_app(board, inbox or Inbox()), hosts, Login(password) if password else None),
-            http=_Connection,
+            Guard(create_app(board, inbox or Inbox()), own, aliases, Login(password) if password else None),
+            http="h11",
             loop="asyncio",
             ws="none",
             lifespan="off",
             ssl_certfile=certificate,
             ssl_keyfile=key,
+            ssl_ciphers=CIPHERS,
+            backlog=BACKLOG,
             proxy_headers=False,  # or a guesser on loopback could claim any address
             server_header=False,
             log_config=None,
@@ -74,15 +77,13 @@ class WebServer:
             timeout_graceful_shutdown=1,
         )
         config.load()
-        self._server = uvicorn.Server(config)
+        self._server = _Server(config)
 
         try:
-            self._socket = socket.create_server((str(address), port), family=family)
+            self._socket = Listener(socket.create_server((str(address), port), family=family))
         except OSError as error:
             cause = str(error.strerror).partition(" (")[0].lower()
             raise InputError(f"the status page cannot listen on {host} port {port}: {cause}") from error
-        # Accepted sockets inherit this. Without it, each body waits some 40 ms behind its headers.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._thread = threading.Thread(
             target=self._server.run, args=([self._socket],), name="web", daemon=True
         )
@@ -95,28 +96,21 @@ class WebServer:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._server.should_exit = True
+        self._server.stop.set_result(None)
         self._thread.join()
         self._socket.close()
 
 
-class _Connection(H11Protocol):
-    """uvicorn keeps a silent connection for ever. Here the longest silent makes way for a new one."""
+class _Server(uvicorn.Server):
+    """Sleeps until it is asked something. uvicorn's own loop wakes ten times a second to look at a flag."""
 
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        self.heard_at = time.monotonic()
-        super().connection_made(transport)
-        if len(self.connections) > MAX_CONNECTIONS:
-            quietest = min(cast("set[_Connection]", self.connections), key=lambda other: other.heard_at)
-            self.connections.discard(quietest)
-            quietest.shutdown()
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stop: Future[None] = Future()
+        self.stop.set_running_or_notify_cancel()  # so that a loop that fails cannot cancel it
 
-    def data_received(self, data: bytes) -> None:
-        self.heard_at = time.monotonic()
-        super().data_received(data)
-
-    def shutdown(self) -> None:
-        self.transport.abort()  # an orderly close would wait for a browser that may never read
+    async def main_loop(self) -> None:
+        await asyncio.wrap_future(self.stop)
 
 
 def _resolve(

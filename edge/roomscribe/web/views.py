@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from pydantic_core import to_json
 
 from roomscribe import __version__
-from roomscribe.care.summary import Summary
 from roomscribe.events import UNRECOGNISED, Alert, Description
 from roomscribe.web.board import Board, Entry, Heartbeat
 from roomscribe.web.figure import stick_figure
@@ -21,55 +19,71 @@ TURN_S = 0.05  # browsers take turns this far apart, so twenty cost no more than
 
 
 class Views:
-    """Works out figures and history once per change, however many browsers ask. For one thread."""
+    """Writes the room and the history once per change, however many browsers ask. For one thread."""
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._room: tuple[Heartbeat | None, dict[str, Any]] = (None, {})
+    def __init__(self, board: Board, edition: str) -> None:
+        self._board, self._edition = board, edition
+        self._room: tuple[Heartbeat | None, bytes] = (None, b"")
         self._history = ("", b"")
+        self._lines: dict[str, dict[str, Any]] = {}  # of the timeline, by id
         self._last_turn_s = 0.0  # on the board's uptime
 
     def now(self) -> bytes:
         """The present. It has a `room` only while the daemon's loop runs, so nothing stale can be shown."""
         board = self._board
-        board.asked_s = board.uptime_s
+        board.asked_s, time = board.uptime_s, board.now()
         pulse, beat = board.present()
-        document = {
-            "unit": board.unit,
-            "model": board.model,
-            "version": __version__,
-            "simulated": board.simulated,
-            "replay": board.replay,
-            "pulse": pulse,
-            "uptime_s": board.uptime_s,
-            "revision": board.revision,
-            "time": board.now(),
-            "expires": board.now() + COMMAND_LIFE,
-            "incidents": beat.state.incidents if beat else (),  # a stalled loop has closed none
-            "pause_s": self._take_turn() if beat and beat.state.people else STILL_PAUSE_S,
-        }
-        if beat and pulse == "running":
-            if self._room[0] is not beat:
-                self._room = (beat, _room(beat))
-            document |= self._room[1]
-        return to_json(document, inf_nan_mode="null")
+        document = to_json(
+            {
+                "unit": board.unit,
+                "model": board.model,
+                "version": __version__,
+                "edition": self._edition,
+                "simulated": board.simulated,
+                "replay": board.replay,
+                "speed": board.speed,
+                "pulse": pulse,
+                "run": board.run,
+                "uptime_s": board.asked_s,
+                "revision": board.revision,
+                "time": time,
+                "expires": time + COMMAND_LIFE,
+                "incidents": beat.state.incidents if beat else (),  # a stalled loop has closed none
+                "pause_s": self._take_turn() if beat and beat.state.people else STILL_PAUSE_S,
+            }
+        )
+        if not beat or pulse != "running":
+            return document
+        if self._room[0] is not beat:
+            self._room = (beat, to_json(_room(beat), inf_nan_mode="null"))
+        return document[:-1] + b"," + self._room[1][1:]  # one object, with the keys of both
 
     def history(self) -> bytes:
         revision = self._board.revision  # read first: if an event slips in, the page asks again
         if self._history[0] != revision:
             history = self._board.history()
+            self._lines = {entry.id: self._lines.get(entry.id) or _line(entry) for entry in history.timeline}
             totals = sorted(
                 history.totals.items(), key=lambda item: (item[0] == UNRECOGNISED, -item[1].count, item[0])
             )
             document = {
                 "revision": revision,
-                "latest": history.latest and _entry(history.latest, history.today),
-                "timeline": [_entry(entry, history.today) for entry in history.timeline],
+                "run": self._board.run,
+                "today": history.today,
+                "latest": history.latest and _line(history.latest) | {"uptime_s": history.latest.uptime_s},
+                "timeline": list(self._lines.values()),
                 "totals": [
-                    {"motion": None if name == UNRECOGNISED else name, **asdict(total)}
+                    {
+                        "motion": None if name == UNRECOGNISED else name,
+                        "count": total.count,
+                        "duration_s": total.duration_s,
+                    }
                     for name, total in totals
                 ],
-                "shifts": [_shift(summary, history.today) for summary in history.summaries],
+                "shifts": [
+                    {"start": each.start, "end": each.end, "sentences": each.sentences}
+                    for each in history.summaries
+                ],
             }
             self._history = (revision, to_json(document, inf_nan_mode="null"))
         return self._history[1]
@@ -90,6 +104,7 @@ def _room(beat: Heartbeat) -> dict[str, Any]:
         "privacy": beat.state.privacy,
         "update": beat.state.update,
         "floor_found": beat.state.floor_found,
+        "floor_clear": beat.state.floor_clear,
         "describing": beat.state.describing,
         "plan": None if beat.state.room in ("blind", "private") else beat.plan,
         "people": [
@@ -101,27 +116,9 @@ def _room(beat: Heartbeat) -> dict[str, Any]:
     }
 
 
-def _day(day: date, today: date) -> str:
-    return {0: "Today", 1: "Yesterday"}.get((today - day).days, f"{day.day} {day:%B %Y}")
-
-
-def _shift(summary: Summary, today: date) -> dict[str, Any]:
-    return {
-        "start": summary.start,
-        "title": f"{_day(summary.start.date(), today)}, {summary.start:%H:%M} to {summary.end:%H:%M}",
-        "sentences": summary.sentences,
-    }
-
-
-def _entry(entry: Entry, today: date) -> dict[str, Any]:
-    """Times are worded here, so that they are the unit's own whatever a phone's clock and zone say."""
-    line = {
-        "id": entry.id,
-        "day": _day(entry.time.date(), today),
-        "clock": f"{entry.time:%H:%M}",
-        "time": entry.time,
-        "uptime_s": entry.uptime_s,
-    }
+def _line(entry: Entry) -> dict[str, Any]:
+    """Its time is in the unit's zone, and the page shows it as written, whatever a phone's clock says."""
+    line: dict[str, Any] = {"time": entry.time.isoformat(timespec="seconds")}
     action = entry.what
     if isinstance(action, Alert):
         return line | {"kind": "alert", "sentence": action.sentence, "status": action.status}
@@ -131,7 +128,7 @@ def _entry(entry: Entry, today: date) -> dict[str, Any]:
         "kind": "description",
         "sentence": action.sentence,
         "motion": action.motion,
-        "confidence": action.confidence,
-        "duration_s": action.end_s - action.start_s,
+        "confidence": round(action.confidence, 2),
+        "duration_s": round(action.end_s - action.start_s, 1),
         "replayed": action.recording is not None,
     }

@@ -1,9 +1,12 @@
 // The page's line to its unit. It asks and is answered, one request at a time: an answer proves that the unit
 // is there now, and a slow phone builds up no backlog on either side.
 
+import { say } from "./labels.js";
+
 const LOST_AFTER_S = 4;
 const RETRY_S = 1;
 const HIDDEN_PAUSE_S = 3; // a page in the background still listens for incidents
+const RELOAD_S = 20; // a second reload would cut the first short
 const COMMAND_S = 12;
 
 // Built from the origin, as fetch refuses an address that holds a password.
@@ -20,9 +23,9 @@ export async function send(command) {
       body: JSON.stringify({ ...command, expires }),
       signal: AbortSignal.timeout(COMMAND_S * 1000),
     });
-    return (await response.json()).note;
+    return say((await response.json()).note);
   } catch {
-    return "the unit did not answer";
+    return say("the unit did not answer");
   }
 }
 
@@ -33,24 +36,28 @@ function stopwatch() {
 }
 
 /**
- * Calls `draw({status, now, history, silentS})` after each answer and twice a second. `now` and `history` are
- * the last documents received, `silentS` seconds ago. `now` is the present only while `status` is "connected";
- * it is otherwise "connecting", "lost" or "signed_out".
+ * Calls `draw({status, now, history, silentS, failing})` after each answer and twice a second. `now` and `history`
+ * are the last documents received, `now` `silentS` seconds ago; `failing` says that the last request failed. `now` is
+ * the present only while `status` is "connected"; it is otherwise "connecting", "lost" or "signed_out".
  */
 export function follow(draw) {
   let now = null;
   let history = null;
   let sinceAnswer = stopwatch();
   let sinceShown = stopwatch();
+  let failing = false;
   let signedOut = false;
+  let wake = () => {};
 
   function status() {
     if (signedOut) return "signed_out";
+    const fresh = sinceAnswer() < LOST_AFTER_S;
+    if (!fresh && failing) return "lost";
     if (document.hidden) return "connecting"; // a phone shows this picture first when it comes back
-    if (now && sinceAnswer() < LOST_AFTER_S) return "connected";
+    if (now && fresh) return "connected";
     return sinceShown() < LOST_AFTER_S ? "connecting" : "lost";
   }
-  const redraw = () => draw({ status: status(), now, history, silentS: sinceAnswer() });
+  const redraw = () => draw({ status: status(), now, history, silentS: sinceAnswer(), failing });
 
   async function get(path) {
     const response = await fetch(address(path), { signal: AbortSignal.timeout(LOST_AFTER_S * 1000) });
@@ -62,21 +69,30 @@ export function follow(draw) {
   async function ask() {
     const sinceAsked = stopwatch();
     const answer = await get("api/now");
-    if (now && answer.version !== now.version) location.reload(); // the unit has newer scripts
-    if (answer.revision !== history?.revision) history = await get("api/history");
+    if (answer.edition !== document.documentElement.dataset.edition) {
+      location.reload(); // these scripts may misread what another release says
+      return new Promise((resolve) => setTimeout(resolve, 1000 * RELOAD_S));
+    }
     [now, sinceAnswer, expires] = [answer, sinceAsked, answer.expires];
+    if (answer.revision !== history?.revision) {
+      redraw(); // an incident does not wait for the history
+      history = await get("api/history");
+    }
+    failing = false;
+    redraw();
   }
 
   async function keepAsking() {
     while (!signedOut) {
-      await ask().then(redraw).catch(console.warn);
-      const pauseS = document.hidden ? HIDDEN_PAUSE_S : status() === "connected" ? now.pause_s : RETRY_S;
-      await new Promise((resolve) => setTimeout(resolve, 1000 * pauseS));
+      await ask().catch(() => (failing = true));
+      const pauseS = document.hidden ? HIDDEN_PAUSE_S : failing || !now ? RETRY_S : now.pause_s;
+      await new Promise((resolve) => setTimeout((wake = resolve), 1000 * pauseS));
     }
   }
 
   document.addEventListener("visibilitychange", () => {
     sinceShown = stopwatch();
+    wake();
     redraw();
   });
   setInterval(redraw, 500);

@@ -1,28 +1,29 @@
 // What has happened: the latest sentence, the shifts' summaries, today's totals and the timeline.
 
 import { byId, element, fill } from "./dom.js";
-import { activity, ago, capital, duration } from "./words.js";
+import { say } from "./labels.js";
+import { activity, ago, capital, day, duration, hour } from "./words.js";
 
-const SHORT_TIMELINE = 8;
+const SHORT_TIMELINE = 6;
 const NOTICES = {
-  sight_lost: "Lost sight of the room",
-  sight_gained: "Began watching the room",
-  private: "Not monitored from here on",
-  stall: "Back after a spell of not watching",
+  sight_lost: say("Lost sight of the room"),
+  sight_gained: say("Began watching the room"),
+  private: say("Not monitored from here on"),
+  stall: say("Back after a spell of not watching"),
 };
 
 let drawn = null; // the history that is on the page
 
 function detail(entry) {
-  if (entry.motion === "fall") return [element("span", { class: "doubt" }, "Check on them")];
-  const sure = `${Math.min(99, Math.round(100 * entry.confidence))}% sure`;
+  if (entry.motion === "fall") return [element("span", { class: "doubt" }, say("Check on them"))];
+  const sure = say("{}% sure", Math.min(99, Math.round(100 * entry.confidence)));
   const motion = entry.motion === null ? element("span", { class: "doubt" }, activity(null)) : sure;
-  return [motion, ` · took ${duration(entry.duration_s)}`, entry.replayed ? " · replay" : ""];
+  return [motion, ` · ${say("took {}", duration(entry.duration_s))}`, entry.replayed ? ` · ${say("replay")}` : ""];
 }
 
 function drawLatest(entry) {
-  fill("sentence", entry ? capital(entry.sentence) : "Nothing has been described yet.");
-  fill("latest-detail", ...(entry ? [`${entry.day} at ${entry.clock} · `, ...detail(entry)] : []));
+  fill("sentence", entry ? capital(entry.sentence) : say("Nothing has been described yet."));
+  fill("latest-detail", ...(entry ? [say("{} at {}", day(entry.time, drawn.today), hour(entry.time)), " · ", ...detail(entry)] : []));
   byId("sentence").classList.toggle("none", !entry);
 }
 
@@ -39,7 +40,7 @@ function drawTotals(totals) {
 }
 
 function timelineLine(entry, index, entries) {
-  const newDay = entry.day !== (entries[index - 1]?.day ?? "Today");
+  const newDay = !(entries[index - 1]?.time ?? drawn.today).startsWith(entry.time.slice(0, 10));
   const text =
     entry.kind === "description"
       ? [element("p", {}, capital(entry.sentence)), element("p", { class: "detail" }, ...detail(entry))]
@@ -47,8 +48,8 @@ function timelineLine(entry, index, entries) {
   return element(
     "li",
     { class: entry.motion === null ? "unrecognised" : `${entry.kind} ${entry.status ?? ""}` },
-    newDay ? element("h3", {}, entry.day) : "",
-    element("time", { datetime: entry.time }, entry.clock),
+    newDay ? element("h3", {}, day(entry.time, drawn.today)) : "",
+    element("time", { datetime: entry.time }, hour(entry.time)),
     element("div", {}, ...text),
   );
 }
@@ -56,7 +57,7 @@ function timelineLine(entry, index, entries) {
 function drawTimeline(timeline) {
   const expanded = byId("more").getAttribute("aria-expanded") === "true";
   fill("timeline", ...(expanded ? timeline : timeline.slice(0, SHORT_TIMELINE)).map(timelineLine));
-  fill("more", expanded ? "Show fewer" : "Show earlier");
+  fill("more", expanded ? say("Show fewer") : say("Show earlier"));
   byId("more").hidden = timeline.length <= SHORT_TIMELINE;
   byId("no-timeline").hidden = timeline.length > 0;
 }
@@ -69,8 +70,10 @@ function drawShift() {
 /** The first choice is always the present shift, so that a page that is left open follows it. */
 function drawShifts(shifts) {
   const chosen = byId("shifts").value;
-  const option = ({ start, title }, place) =>
-    element("option", { value: place ? start : "" }, place ? title : `This shift, since ${start.slice(11, 16)}`);
+  const option = ({ start, end }, place) =>
+    place
+      ? element("option", { value: start }, say("{}, {} to {}", day(start, drawn.today), hour(start), hour(end)))
+      : element("option", { value: "" }, say("This shift, since {}", hour(start)));
   fill("shifts", ...shifts.map(option));
   byId("shifts").value = shifts.slice(1).some(({ start }) => start === chosen) ? chosen : "";
   drawShift();
@@ -84,7 +87,8 @@ byId("more").addEventListener("click", ({ currentTarget: button }) => {
 });
 
 export function drawPast({ now, history, silentS }) {
-  if (!now) return;
+  if (!history) return;
+  byId("today").classList.toggle("untimed", now.speed !== 1); // or its seconds would not be the summary's
   if (history !== drawn) {
     drawn = history;
     drawLatest(history.latest);
@@ -93,5 +97,6 @@ export function drawPast({ now, history, silentS }) {
     drawTimeline(history.timeline);
   }
   const then = history.latest?.uptime_s;
-  fill("age", !history.latest ? "" : then === null ? "age not known" : ago(now.uptime_s + silentS - then));
+  const known = then !== null && history.run === now.run; // uptimes of two runs cannot be compared
+  fill("age", !history.latest ? "" : known ? ago(now.uptime_s + silentS - then) : say("age not known"));
 }

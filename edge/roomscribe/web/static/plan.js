@@ -1,8 +1,10 @@
 // The room from above, by which the installer aims the camera. The camera looks up the page; units are centimetres.
 
 import { byId, drawing, fill } from "./dom.js";
+import { language, say } from "./labels.js";
 
 const MARGIN_CM = 45;
+const TENTHS = { minimumFractionDigits: 1, maximumFractionDigits: 1 };
 const LITTLE_FLOOR_M2 = 2; // less than someone who lies there covers
 
 const place = ([right, ahead]) => [Math.round(100 * right), Math.round(-100 * ahead)];
@@ -46,8 +48,8 @@ function picture({ view, floor, people }) {
 }
 
 function advice({ camera_height_m, floor }) {
-  if (camera_height_m === null) return "No floor is in view, so heights are not known. Tilt the camera down.";
-  return area(floor) < LITTLE_FLOOR_M2 ? "Little floor is in view. Tilt the camera down, or move it." : "";
+  if (camera_height_m === null) return say("No floor is in view, so heights are not known. Tilt the camera down.");
+  return area(floor) < LITTLE_FLOOR_M2 ? say("Little floor is in view. Tilt the camera down, or move it.") : "";
 }
 
 export function drawPlan({ status, now }) {
@@ -57,8 +59,8 @@ export function drawPlan({ status, now }) {
   const tilt = Math.round(plan.tilt_deg);
   const found = plan.camera_height_m !== null;
   fill("plan", picture(plan));
-  fill("aim-height", found ? `${plan.camera_height_m.toFixed(1)} m` : "Not known");
-  fill("aim-tilt", !found ? "Not known" : tilt ? `${Math.abs(tilt)}° ${tilt > 0 ? "down" : "up"}` : "Level");
-  fill("aim-floor", found ? `${area(plan.floor).toFixed(0)} m²` : "None");
+  fill("aim-height", found ? `${plan.camera_height_m.toLocaleString(language, TENTHS)} m` : say("Not known"));
+  fill("aim-tilt", !found ? say("Not known") : tilt > 0 ? say("{}° down", tilt) : tilt < 0 ? say("{}° up", -tilt) : say("Level"));
+  fill("aim-floor", found ? `${area(plan.floor).toFixed(0)} m²` : say("None"));
   fill("aim-advice", advice(plan));
 }
