@@ -15,8 +15,9 @@ from roomscribe_export.cli import main
 from roomscribe_export.datasets.labels import read_labels, write_labels
 from roomscribe_export.datasets.spans import cut
 from roomscribe_export.evaluation.language import bleu
+from roomscribe_export.training.clustering import discover, read_spans
 from roomscribe_export.training.language.agreement import Agreement
-from roomscribe_export.training.language.clustering import discover, read_spans, with_span_motions
+from roomscribe_export.training.rows import training_rows
 from tests.puppet import MOTIONS, write_dataset
 
 WRITTEN = dict(
@@ -69,7 +70,7 @@ def test_a_sentence_without_a_word_is_refused(rows):
 
 
 def test_a_further_sentence_of_a_labelled_span_is_not_clustered(rows):
-    joined = with_span_motions([rows[0], replace(rows[0], motion="wave"), rows[1]])
+    joined = training_rows({"data": [rows[0], replace(rows[0], motion="wave"), rows[1]]})
     assert [row.motion for row in joined] == ["wave", "wave", None]
 
 

@@ -27,8 +27,9 @@ from roomscribe.sources.simulated import ROOM_RADIUS_M, simulated_day, simulated
 from roomscribe_export.space.acting import act
 from roomscribe_export.training.examples import Take
 from roomscribe_export.training.motion.augment import mirrored
+from roomscribe_export.training.motion.embedding import embed, hmm_distances
 from roomscribe_export.training.motion.routines import train_routines
-from roomscribe_export.training.motion.space import embed, hmm_distances, train_space
+from roomscribe_export.training.motion.space import train_space
 from tests.puppet import moved, story
 
 BUNDLE = Bundle.read()

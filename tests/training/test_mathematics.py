@@ -1,14 +1,23 @@
 from dataclasses import astuple
+from itertools import combinations
 
 import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
 
+from roomscribe.motion.body import fit_whole
+from roomscribe.motion.features import trunk_features
+from roomscribe.motion.generation import generate
+from roomscribe.motion.hmm import HmmBank
 from roomscribe.motion.network import Network
+from roomscribe.motion.sampling import sample
+from roomscribe.motion.space import Space, outline, own_symbols
 from roomscribe_export.training.motion import mkl
 from roomscribe_export.training.motion.backprop import gradients, initial_network
 from roomscribe_export.training.motion.calibration import calibrate, least_score
-from roomscribe_export.training.motion.parts import vocabulary
+from roomscribe_export.training.motion.parts import PARTS, body_parts, kl_distances, vocabulary
+from roomscribe_export.training.motion.primitives import fit_hmm
+from tests.puppet import moved, story
 
 
 @pytest.fixture
@@ -65,6 +74,55 @@ def test_mkl_gives_each_class_the_kernel_that_tells_it_apart(random):
 
     assert machine.kernel_weights.argmax(axis=0).tolist() == [0, 1, 2]
     assert (machine.kernel_weights**mkl.NORM).mean(axis=0) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_primitive_finds_the_states_that_made_its_sequences(random):
+    means, durations = np.array([[0.0, 4], [4, 4], [4, 0]]), [10, 40, 10]  # far from an even split
+    sequences = [random.normal(means.repeat(durations, axis=0), 0.3) for _ in range(40)]
+
+    hmm = fit_hmm(sequences, states=3, iterations=10)
+
+    assert hmm.means[0] == pytest.approx(means, abs=0.06)
+    assert hmm.stay[0] == pytest.approx([1 - 1 / 10, 1 - 1 / 40, 1], abs=0.01)
+
+
+def test_joints_in_the_trunks_frame_do_not_show_where_the_person_is_or_faces():
+    frames, _ = story(("wave", 2), ("walk", 2))
+
+    here, there = (trunk_features(fit_whole(one)) for one in (frames, moved(frames, 2, offset=(3, 0, -1))))
+
+    assert there == pytest.approx(here, abs=0.01)
+
+
+def test_a_parts_features_are_its_joints_from_the_hips_and_the_lines_between_them():
+    samples = np.stack([sample(fit_whole(story((motion, 2))[0])) for motion in ("wave", "walk", "kick")])
+    positions = samples[0].reshape(len(samples[0]), 3, -1, 3)[:, 0]  # (T, points, 3) from the hips
+    kernels = body_parts(samples, ())
+
+    for part in PARTS:
+        from_hips, between = samples[0] @ kernels.projections[[one == part for one in kernels.parts]]
+        lines = [positions[:, b] - positions[:, a] for a, b in combinations(part, 2)]
+        assert from_hips[:, :12] == pytest.approx(np.hstack([positions[:, joint] for joint in part]))
+        assert between[:, :18] == pytest.approx(np.hstack(lines), abs=1e-5)
+
+
+def test_the_kl_distance_of_two_gaussians_is_half_the_square_of_their_gap(random):
+    means = np.array([0, 1, 3], np.float32).reshape(3, 1, 1)
+    sequences = random.normal(means, 1, (3, 4000, 1)).astype(np.float32)
+
+    distances = kl_distances(HmmBank(means, np.ones_like(means), np.ones((3, 1), np.float32)), sequences)
+
+    assert distances == pytest.approx(np.array([[0, 1, 9], [1, 0, 4], [9, 4, 0]]) / 2, abs=0.1)
+
+
+def test_averaging_takes_the_noise_out_of_a_generated_motion(random):
+    still = fit_whole(story(("still", 2))[0])
+    symbol = own_symbols(outline(still)[None])
+    space = Space(symbol, np.array([60]), 0.0, np.zeros((1, 1)), np.zeros(1))
+
+    wobble = generate(space, {0: 1}, random).pose.std(axis=0).mean()
+
+    assert 0 < wobble < 0.2 * np.sqrt(symbol.variances[0, 0, 0])  # a single draw has the whole spread
 
 
 def test_clustering_finds_the_two_ways_that_a_part_moves(random):

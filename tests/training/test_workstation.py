@@ -13,7 +13,6 @@ from roomscribe.pipeline import Pipeline
 from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
 from roomscribe_export.cli import main
 from roomscribe_export.datasets.labels import Row, read_labels, write_labels
-from roomscribe_export.training.examples import read_dataset
 from tests.appliance import roomscribe
 from tests.browser import browser, page  # noqa: F401
 from tests.puppet import MOTIONS, story, write_dataset
@@ -56,7 +55,7 @@ def test_the_card_gives_data_terms_and_figures(bundle, capsys):
 
     card = capsys.readouterr().out
     assert "Free for any use." in card
-    assert "12 training rows, from 2 recordings" in card
+    assert "Training rows: 12. Recordings: 2." in card
     assert "| wave | 4 | 2 | 100% | 100% |" in card
 
 
@@ -96,16 +95,6 @@ def test_one_process_all_cores_and_a_dask_cluster_write_the_same_bytes(dataset, 
         assert cluster.scheduler.n_tasks > 0
 
     assert len({(tmp_path / str(number)).read_bytes() for number in range(3)}) == 1
-
-
-def test_test_spans_of_a_training_recording_are_not_learnt_even_as_background(dataset):
-    rows = read_labels(dataset)[:6]
-    rows[2] = replace(rows[2], split="test")
-
-    examples, takes = read_dataset(rows)
-
-    assert (len(examples), [len(take.spans) for take in takes]) == (5, [2, 3])
-    assert len(takes[0].movement) / 15 == pytest.approx(rows[2].start_s, abs=0.1)
 
 
 def test_where_the_object_is_tells_identical_movements_apart(tmp_path):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import Skeletons
-from roomscribe.motion.body import RATE_HZ, Movement, fit_whole, unit
+from roomscribe.frames import Skeletons, unit
+from roomscribe.motion.body import RATE_HZ, Movement, fit_whole
 from roomscribe.motion.features import heading, yaw
 from roomscribe_export.training.motion.augment import LEGS
 

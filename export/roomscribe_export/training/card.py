@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from roomscribe_export.datasets.labels import Row
-from roomscribe_export.training.language.clustering import with_span_motions
 from roomscribe_export.training.language.narrator import first_language
 from roomscribe_export.training.motion.model import Check, Options
+from roomscribe_export.training.rows import training_rows
 
 _LIMITS = """\
 ## Limits
@@ -31,7 +31,7 @@ def model_card(
         f"# Model card: {name}",
         f"Classifier `{options.method}`, seed {options.seed}, effort {options.effort:g}.",
         *([_figures(checks)] if checks else []),
-        _sentences([row for rows in datasets.values() for row in rows if row.split != "test"]),
+        _sentences(training_rows(datasets)),
         notes,
         _LIMITS,
         *(_data(folder, rows) for folder, rows in datasets.items()),
@@ -45,8 +45,8 @@ def _figures(checks: Sequence[Check]) -> str:
     lines = [
         "## Motions",
         "Cut clips of the training data, each named by an SVM that was fitted without its subject (or, where "
-        "all are of one subject, without the clip). The segmenter's evidence, which the unit adds, "
-        "is left out.",
+        "a motion has too few subjects, without the clip, which flatters it). The segmenter's evidence, "
+        "which the unit adds, is left out.",
         "",
         "| Motion | Clips | Subjects | Recall | Precision |",
         "|---|---|---|---|---|",
@@ -54,9 +54,9 @@ def _figures(checks: Sequence[Check]) -> str:
     for motion in sorted(true, key=lambda motion: (motion is None, motion)):
         subjects = len({check.subject for check in checks if check.truth == motion})
         precision = f"{right[motion] / said[motion]:.0%}" if said[motion] else "-"
+        recall = f"{right[motion] / true[motion]:.0%}" if true[motion] > 1 else "-"  # none left to learn from
         lines.append(
-            f"| {motion or '(none of them)'} | {true[motion]} | {subjects} "
-            f"| {right[motion] / true[motion]:.0%} | {precision} |"
+            f"| {motion or '(none of them)'} | {true[motion]} | {subjects} | {recall} | {precision} |"
         )
     return "\n".join(lines)
 
@@ -68,7 +68,7 @@ def _sentences(rows: Sequence[Row]) -> str:
     if not counts:
         return "## Sentences\nThe data has none, so plain English ones were made from the motions' names."
     sizes = ", ".join(f"{count} in `{language}`" for language, count in sorted(counts.items()))
-    free = any(row.recording and not row.motion for row in with_span_motions(rows))
+    free = any(row.recording and not row.motion for row in rows)
     return f"## Sentences\nDistinct sentences and phrases in the data: {sizes}.\n{_CLUSTERED if free else ''}"
 
 
@@ -83,6 +83,6 @@ def _data(folder: Path, rows: Sequence[Row]) -> str:
     )
     return (
         f"## Data: {folder.resolve().name}\n"
-        f"{len(used)} training rows, from {len({row.recording for row in used} - {None})} recordings.\n\n"
+        f"Training rows: {len(used)}. Recordings: {len({row.recording for row in used} - {None})}.\n\n"
         + "\n".join(f"##{line}" if line.startswith("#") else line for line in terms.splitlines())
     )

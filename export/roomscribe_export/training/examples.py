@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from roomscribe.motion.handling import object_distances
 from roomscribe.sources.skeleton_files import load_skeletons
 from roomscribe_export.datasets.labels import Row
 from roomscribe_export.datasets.spans import bounds, cut, spans_by_recording
+from roomscribe_export.intervals import Intervals
 from roomscribe_export.progress import progress
 
 _MOST_REPEATS = 8
@@ -27,6 +28,7 @@ class Example:
     motion: str
     subject: str
     object_distances: Array | None = None
+    repeat: bool = False  # of the example before it, to give that one more weight
 
 
 @dataclass(frozen=True)
@@ -57,15 +59,19 @@ def read_dataset(rows: Sequence[Row]) -> tuple[list[Example], list[Take]]:
 
 def _takes(frames: Skeletons, rows: Sequence[Row], withheld: Sequence[tuple[float, float]]) -> list[Take]:
     """The stretches between test spans, which must not be learnt as background."""
-    takes, start_s = [], -np.inf
+    takes, start_s, times = [], -np.inf, [bounds(frames, row) for row in rows]
+    labelled = Intervals(times)
     for end_s, next_s in [*sorted(withheld), (np.inf, np.inf)]:
         part = frames.between(start_s, end_s)
         part, start_s = part[in_view(part)], max(start_s, next_s)
         if len(part) < 2:
             continue
-        steps = np.interp([bounds(frames, r) for r in rows], part.time_s, without_gaps(part.time_s) * RATE_HZ)
+        inside = labelled.overlapping(part.time_s[0], part.time_s[-1])
+        steps = np.interp([times[n] for n in inside], part.time_s, without_gaps(part.time_s) * RATE_HZ)
         spans = [
-            (str(r.motion), round(a), round(b) + 1) for r, (a, b) in zip(rows, steps, strict=True) if a < b
+            (str(rows[n].motion), round(a), round(b) + 1)
+            for n, (a, b) in zip(inside, steps, strict=True)
+            if a < b
         ]
         if spans:
             takes.append(Take(fit_whole(part), tuple(sorted(spans, key=lambda s: s[1])), rows[0].subject))
@@ -75,10 +81,10 @@ def _takes(frames: Skeletons, rows: Sequence[Row], withheld: Sequence[tuple[floa
 def emphasised(datasets: Sequence[Sequence[Example]]) -> list[Example]:
     """All examples, with the scarce ones repeated: a home's three then count beside the starter's hundred."""
     sizes = [Counter(example.motion for example in examples) for examples in datasets]
-    usual = np.median([size for counts in sizes for size in counts.values() for _ in range(size)])
+    usual = np.median([size for counts in sizes for size in counts.values() for _ in range(size)] or [0])
     return [
-        example
+        replace(example, repeat=number > 0)
         for examples, counts in zip(datasets, sizes, strict=True)
         for example in examples
-        for _ in range(int(np.clip((usual / counts[example.motion]) ** 0.5, 1, _MOST_REPEATS)))
+        for number in range(int(np.clip((usual / counts[example.motion]) ** 0.5, 1, _MOST_REPEATS)))
     ]

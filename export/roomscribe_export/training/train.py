@@ -14,11 +14,12 @@ from roomscribe.language.phrasebook import PHRASEBOOK
 from roomscribe.measures import PACES
 from roomscribe_export.datasets.labels import Row
 from roomscribe_export.training.card import model_card
+from roomscribe_export.training.clustering import discover, read_spans
 from roomscribe_export.training.examples import Example, emphasised, read_dataset
-from roomscribe_export.training.language.clustering import discover, read_spans, with_span_motions
 from roomscribe_export.training.language.narrator import WordOrderKind, first_language, language_members
 from roomscribe_export.training.language.paces import fit_paces
 from roomscribe_export.training.motion.model import Check, Options, train_motion
+from roomscribe_export.training.rows import training_rows, without_leaks
 
 MAX_MOTIONS = 500
 CLUSTERED_EFFORT = 0.4  # free spans are loosely cut, so the segmenter has less to learn from them
@@ -32,7 +33,8 @@ def train(
     order: WordOrderKind = "ngram",
 ) -> Bundle:
     """Trains on the rows whose split is not `test`. Without a name, it is named by a hash of its models."""
-    rows = with_span_motions([row for rows in datasets.values() for row in rows if row.split != "test"])
+    datasets = without_leaks(datasets)
+    rows = training_rows(datasets)
     where = ", ".join(map(str, datasets))
     first = first_language(rows)
     free = [row for row in rows if row.recording and not row.motion and (row.language or first) == first]
@@ -56,7 +58,7 @@ def train(
     checks: list[Check] = []
     if recorded or found:
         read = [read_dataset(dataset) for dataset in datasets.values()]
-        labelled = emphasised([examples for examples, _ in read]) if any(e for e, _ in read) else []
+        labelled = emphasised([examples for examples, _ in read])
         effort = options.effort * (1 if recorded else CLUSTERED_EFFORT)
         takes = [take for _, takes in read for take in takes]
         motion, checks = train_motion(labelled + found, takes, replace(options, effort=effort))

@@ -14,7 +14,7 @@ from roomscribe.language.model import END, Words
 from roomscribe.language.rnn import INPUT, OUTPUT
 from roomscribe.motion.network import log_softmax
 from roomscribe_export.progress import progress
-from roomscribe_export.training.motion.backprop import Adam
+from roomscribe_export.training.adam import Adam
 
 HIDDEN = 64
 BATCH = 32  # sentences

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import JOINTS, Array
-from roomscribe.motion.body import REST, Movement, interpolate, length, unit
+from roomscribe.frames import JOINTS, Array, length, unit
+from roomscribe.motion.body import REST, Movement, interpolate
 from roomscribe.motion.features import change, heading, yaw
 
 Random = np.random.Generator

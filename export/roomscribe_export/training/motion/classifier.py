@@ -44,12 +44,12 @@ def train_classifier(samples: Samples, kernels: Kernels, classes: int) -> tuple[
     features = np.concatenate(in_parallel(jobs, "descriptors"))
     sizes = [compression.axes.shape[1] for compression in compressions]
 
-    few = slice(None, None, -(-len(samples) // (2 * _AXES_SAMPLE)))
+    few = thinned(np.arange(len(samples)), 2 * _AXES_SAMPLE)
     kept = _worth_keeping(kernels, _fit(features, samples, few, classes, sizes))
     features = features[:, np.isin(np.arange(len(sizes)).repeat(sizes), kept)]
     compressions, sizes = [compressions[k] for k in kept], [sizes[k] for k in kept]
 
-    fold = samples.folds(FOLDS)
+    fold = samples.folds(FOLDS, classes)
     subsets = [slice(None), *(fold != held_out for held_out in np.unique(fold))]
     machine, *checks = in_parallel(
         [delayed(_fit)(features, samples, s, classes, sizes) for s in subsets], "SVMs"

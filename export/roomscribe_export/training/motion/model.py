@@ -50,20 +50,21 @@ def train_motion(
 ) -> tuple[MotionModel, list[Check]]:
     motions = tuple(sorted({example.motion for example in examples} - {UNRECOGNISED, BACKGROUND}))
     classes = (*motions, UNRECOGNISED, BACKGROUND)
-    segmenter = meanwhile(delayed(train_segmenter)(examples, takes, classes, options.effort, options.seed))
     movements = {m: [example.movement for example in examples if example.motion == m] for m in motions}
-    jobs = [delayed(train_primitive)(some) for some in movements.values()]
-    primitives = joined(in_parallel(jobs, "primitives"))
-    classifier, doubt, checks = (
-        _train_plain(primitives, examples, motions)
-        if options.method == "hmm"
-        else _train_parts(examples, takes, motions, options)
-    )
+    with meanwhile(delayed(train_segmenter)(examples, takes, classes, options.effort, options.seed)) as later:
+        jobs = [delayed(train_primitive)(some) for some in movements.values()]
+        primitives = joined(in_parallel(jobs, "primitives"))
+        classifier, doubt, checks = (
+            _train_plain(primitives, examples, motions)
+            if options.method == "hmm"
+            else _train_parts(examples, takes, motions, options)
+        )
+        (segmenter,) = later
     lengths = [len(example.movement) for example in examples if example.motion in motions]
     model = MotionModel(
         motions,
         primitives,
-        segmenter(),
+        segmenter,
         classifier,
         EVIDENCE_WEIGHT if options.method == "fused" else 0.0,
         doubt,
@@ -90,12 +91,12 @@ def _train_parts(
     doubt = calibrate(scores, samples.labels, len(examples), least)
 
     names, said = (*motions, None), np.where(doubt.accepts(scores), scores.argmax(axis=1), len(motions))
-    checks = {  # by identity, so that a repeated example counts once
-        id(examples[source]): Check(names[samples.labels[row]], names[said[row]], examples[source].subject)
+    checks = [
+        Check(names[samples.labels[row]], names[said[row]], examples[source].subject)
         for row, source in enumerate(samples.sources.tolist())
-        if real[row]
-    }
-    return classifier, doubt, list(checks.values())
+        if real[row] and not examples[source].repeat
+    ]
+    return classifier, doubt, checks
 
 
 def _train_plain(

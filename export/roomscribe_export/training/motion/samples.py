@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomscribe.frames import L_ELBOW, L_WRIST, Array
-from roomscribe.motion.body import Movement, length
+from roomscribe.frames import L_ELBOW, L_WRIST, Array, length
+from roomscribe.motion.body import Movement
 from roomscribe.motion.features import heading, yaw
 from roomscribe.motion.sampling import sample
 from roomscribe_export.training.examples import Example, Take
@@ -38,15 +38,23 @@ class Samples:
     labels: Array  # (N,) the motion's number; one past the last for anything else
     subjects: Array  # (N,) numbers
     sources: Array  # (N,) the number of the example that each was made from
+    clips: Array  # (N,) the same, but an example and its repeats share a number
     unchanged: Array  # (N,) whether it is that example itself
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def folds(self, count: int) -> Array:
-        """(N,) fold numbers that never split a subject, or with a single subject an example."""
-        groups = next(g for g in (self.subjects, self.sources, np.arange(len(self))) if g.min() < g.max())
-        return groups % count
+    def folds(self, count: int, motions: int) -> Array:
+        """(N,) fold numbers that never split a subject, or with a single subject a clip.
+
+        A motion that would lie in one fold, as a home's own does, is split by clip: an SVM that never met it
+        could only be wrong.
+        """
+        folds = next(g for g in (self.subjects, self.clips, np.arange(len(self))) if np.ptp(g)) % count
+        for own in self.labels == np.arange(motions)[:, None]:
+            if not np.ptp(folds[own]):
+                folds[own] += np.unique(self.clips[own], return_inverse=True)[1]
+        return folds % count
 
 
 def make_samples(
@@ -66,8 +74,9 @@ def make_samples(
         values[row] = sample(_copy(movement, random) if index % copies else movement)
     labels = np.array([motions.index(e.motion) if e.motion in motions else len(motions) for e in examples])
     subject = np.array([subjects.index(example.subject) for example in examples])
+    clips = np.cumsum([not example.repeat for example in examples]) - 1
     sources = sources[order]
-    return Samples(values, labels[sources], subject[sources], sources, order % copies == 0)
+    return Samples(values, labels[sources], subject[sources], sources, clips[sources], order % copies == 0)
 
 
 def _copy(movement: Movement, random: Random) -> Movement:

@@ -14,9 +14,10 @@ from roomscribe.motion.features import step_features
 from roomscribe.motion.network import Network, log_softmax
 from roomscribe.motion.segmenter import SegmenterModel
 from roomscribe_export.progress import progress
+from roomscribe_export.training.adam import Adam
 from roomscribe_export.training.examples import Example, Take
 from roomscribe_export.training.motion.augment import Random
-from roomscribe_export.training.motion.backprop import Adam, gradients, initial_network
+from roomscribe_export.training.motion.backprop import gradients, initial_network
 from roomscribe_export.training.motion.streams import SPEED_SPREAD, Streams
 
 WIDTH, DEPTH = 96, 5  # sees the last 63 steps: 4.2 s

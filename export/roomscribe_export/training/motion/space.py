@@ -1,4 +1,4 @@
-"""Learns the proto-symbol space: a symbol for each motion, the distances between them, and their points."""
+"""Learns the proto-symbol space: a symbol for each motion, its point, and how far it reaches."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from roomscribe.frames import Array
-from roomscribe.motion.body import RATE_HZ, Movement, unit
+from roomscribe.frames import Array, unit
+from roomscribe.motion.body import RATE_HZ, Movement
 from roomscribe.motion.descriptors import log_covariance
 from roomscribe.motion.features import POSE_SIZE
 from roomscribe.motion.follower import Follower
@@ -23,27 +22,23 @@ from roomscribe.motion.segmenter import held
 from roomscribe.motion.space import (
     OUTLINE_STEPS,
     Space,
-    chosen,
     distances_to,
     either_side,
     fit,
-    landmarks,
-    locate,
     outline,
     own_symbols,
     stretched,
 )
+from roomscribe_export.training.motion.embedding import DIMENSIONS, arrange
 from roomscribe_export.training.motion.primitives import at_most, joined, right_handed
 from roomscribe_export.training.thinning import thinned
 
-DIMENSIONS = 8
 _ALIKE = 6  # examples that are averaged into a symbol; all of them would average a stride away
 _CANDIDATES = 8  # typical examples that are tried as the start of a symbol
 _TRIALS = 3
 _MOST_JUDGED = 64  # motions; with more, trials would cost the square of their number
 _AWKWARD = 0.3  # a metre of awkwardness, in typicality
 _MOST_RESTS = 1000
-_DRAWS = 4  # sequences from each HMM, for its distances
 _WITHIN = 0.6  # the share of a motion's examples that its radius holds
 _LEAST_RADIUS = 1.5  # a few examples that agree do not prove that everyone moves so
 
@@ -61,11 +56,12 @@ def train_space(
     banks, steps = [], []
     for name, some, theirs in zip(movements, examples, outlines, strict=True):
         order = np.argsort(_AWKWARD * _awkwardness(theirs, rests) - _typicality(some))
-        for typical in order[: _CANDIDATES if judge else 0]:
-            if judge and _passes(judge, name, _symbol(theirs, typical), len(some[typical]), random):
-                break
-        else:
-            typical = order[0]
+        passing = (
+            n
+            for n in order[:_CANDIDATES]
+            if judge is None or _passes(judge, name, _symbol(theirs, n), len(some[n]), random)
+        )
+        typical = next(passing, order[0])
         banks.append(_symbol(theirs, typical))
         steps.append(len(some[typical]))
 
@@ -79,48 +75,6 @@ def train_space(
     # However much a motion's examples vary, what lies as far off as another motion is not near it.
     gaps = KDTree(points).query(points, k=2)[0][:, 1]
     return Space(symbols, np.array(steps), own_fit, points, np.minimum(radii, gaps))
-
-
-def arrange(symbols: HmmBank, dimensions: int, random: np.random.Generator) -> Array:
-    """(M, dimensions) a point for each HMM."""
-    indices = landmarks(len(symbols.means))
-    distances = hmm_distances(symbols, indices, random)
-    fixed = embed(distances[indices], dimensions)
-    points = locate(fixed, distances)
-    points[indices] = fixed
-    return points
-
-
-def hmm_distances(bank: HmmBank, others: Array, random: np.random.Generator, draws: int = _DRAWS) -> Array:
-    """(M, len(others)) the root of the divergence a step, averaged over both directions.
-
-    A divergence grows as the square of a difference, so it is its root that points can keep.
-    """
-    drawn = [_drawn(bank, index, draws, random) for index in range(len(bank.means))]
-    own = np.array([fit(chosen(bank, [index]), some).mean() for index, some in enumerate(drawn)])
-    few = chosen(bank, others)
-    there = own[:, None] - np.array([fit(few, some).mean(axis=0) for some in drawn])
-    back = own[others] - np.array([fit(bank, drawn[index]).mean(axis=0) for index in others]).T
-    return np.sqrt(np.maximum(there + back, 0) / 2)
-
-
-def embed(distances: Array, dimensions: int) -> Array:
-    """(M, dimensions) points that minimise the sum of (f² - d²)² / 4f², from classical scaling."""
-    count, squares = len(distances), distances.astype(np.float64) ** 2
-    centring = np.eye(count) - 1 / count
-    sizes, axes = np.linalg.eigh(-centring @ squares @ centring / 2)
-    start = np.zeros((count, dimensions))
-    start[:, :count] = (axes * np.sqrt(np.abs(sizes)))[:, ::-1][:, :dimensions]
-    weights = 1 / (4 * np.maximum(squares, 0.01))
-
-    def stress(flat: Array) -> tuple[float, Array]:
-        points = flat.reshape(count, dimensions)
-        errors = cdist(points, points, "sqeuclidean") - squares
-        pulls = weights * errors
-        return (pulls * errors).sum(), 8 * (pulls.sum(axis=1)[:, None] * points - pulls @ points).ravel()
-
-    found = minimize(stress, start.ravel(), jac=True, method="L-BFGS-B")
-    return found.x.reshape(count, dimensions).astype(np.float32)
 
 
 def _typicality(movements: Sequence[Movement]) -> Array:
@@ -168,10 +122,3 @@ def _passes(judge: MotionModel, name: str, symbol: HmmBank, steps: int, random: 
         if [(one.ranking[0][0], one.known) for one in found] != [(name, True)]:
             return False
     return True
-
-
-def _drawn(bank: HmmBank, index: int, count: int, random: np.random.Generator) -> Array:
-    """(count, OUTLINE_STEPS, D) sequences from one HMM."""
-    entries = random.geometric(1 - bank.stay[index, :-1], (count, bank.stay.shape[1] - 1)).cumsum(axis=1)
-    states = (entries[:, None] <= np.arange(OUTLINE_STEPS)[:, None]).sum(axis=2)
-    return random.normal(bank.means[index, states], np.sqrt(bank.variances[index, states])).astype(np.float32)

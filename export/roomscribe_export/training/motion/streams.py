@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roomscribe.frames import Array
-from roomscribe.motion.body import RATE_HZ, REST, Movement, interpolate, unit
+from roomscribe.frames import Array, unit
+from roomscribe.motion.body import RATE_HZ, REST, Movement, interpolate
 from roomscribe.motion.joining import continuing, hip_height
 from roomscribe.motion.segmenter import held
 from roomscribe_export.training.examples import Example, Take

@@ -12,10 +12,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.utils.extmath import randomized_svd
 
 from roomscribe.errors import InputError
-from roomscribe.frames import Array
+from roomscribe.frames import Array, unit
 from roomscribe.language.phrasebook import Phrasebook
 from roomscribe.measures import outline
-from roomscribe.motion.body import Movement, fit_whole, unit
+from roomscribe.motion.body import Movement, fit_whole
 from roomscribe.sources.skeleton_files import load_skeletons
 from roomscribe_export.datasets.labels import Row
 from roomscribe_export.datasets.spans import cut
@@ -46,16 +46,6 @@ class Discovery:
     phrasebook: Phrasebook
     examples: list[Example]
     rows: list[Row]  # the examples' own, each with its primitive as its motion
-
-
-def with_span_motions(rows: Sequence[Row]) -> list[Row]:
-    """A row without a motion takes the motion and object that another row gives the same span."""
-    named = {row.span: row for row in reversed(rows) if row.recording and row.motion}
-    twins = [None if row.motion else named.get(row.span) for row in rows]
-    return [
-        replace(row, motion=twin.motion, object=row.object or twin.object) if twin else row
-        for row, twin in zip(rows, twins, strict=True)
-    ]
 
 
 def read_spans(rows: Sequence[Row]) -> list[Span]:
