@@ -36,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments.run(arguments)
     except (InputError, OSError) as error:
-        print(f"roomscribe-export: {error}", file=sys.stderr)
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        print(f"roomscribe-export: {named or error}", file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
         print(f'roomscribe-export: {error.name} is missing; run: pip install ".[export]"', file=sys.stderr)

@@ -9,7 +9,7 @@ from roomscribe.motion.model import MotionModel
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
 from roomscribe_export.cli import main
-from roomscribe_export.datasets.labels import read_labels
+from roomscribe_export.datasets.labels import read_labels, write_labels
 from roomscribe_export.evaluation.protocols import on_test_rows
 from roomscribe_export.evaluation.report import report
 from roomscribe_export.space.discovery import grouped
@@ -101,8 +101,11 @@ def test_a_kick_that_recurs_becomes_clips_to_label_which_are_never_overwritten(t
     assert read_labels(tmp_path / "new") == rows
 
 
-def test_the_report_maps_the_motions_with_a_recordings_path(tmp_path):
-    page = report(on_test_rows(write_dataset(tmp_path, subjects=1), BUNDLE), tmp_path)
+def test_the_report_maps_the_motions_with_a_recordings_path_even_if_names_repeat(tmp_path):
+    days = [write_dataset(tmp_path / day, subjects=1) for day in ("monday", "tuesday")]
+    write_labels(tmp_path, [row for day in days for row in read_labels(day)])
+
+    page = report(on_test_rows(tmp_path, BUNDLE))
 
     assert "The path is that of person0.npz" in page
     assert 'alt="map of motions"' in page

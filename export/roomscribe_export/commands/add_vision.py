@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from roomscribe.errors import InputError
-from roomscribe_export.commands.train import check_output
+from roomscribe_export.commands.arguments import check_output
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:

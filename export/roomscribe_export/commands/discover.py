@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from roomscribe.errors import InputError
+from roomscribe_export.commands.arguments import at_least, check_writable
 
 PICTURE = "groups.png"
 
@@ -25,7 +26,9 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
         help="a new folder for clips and picture",
     )
     parser.add_argument("--bundle", metavar="B", type=Path, help="default: the starter")
-    parser.add_argument("--fewest", type=int, default=3, metavar="N", help="times to recur (default: 3)")
+    parser.add_argument(
+        "--fewest", type=at_least(1), default=3, metavar="N", help="times to recur (default: 3)"
+    )
     parser.add_argument("--subject", default="resident", help="who is in the recordings (default: resident)")
     parser.set_defaults(run=run)
 
@@ -41,6 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder = arguments.output
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: is not an empty folder; name a new one, so that no label is lost")
+    check_writable(folder)
     model = Bundle.read(arguments.bundle or STARTER).load("motion", MotionModel)
     finds = unrecognised(model, recordings_in(arguments.recordings))
     groups = recurring(finds, arguments.fewest)

@@ -6,7 +6,7 @@ import argparse
 import json
 from pathlib import Path
 
-from roomscribe_export.commands.train import add_training_options, check_output
+from roomscribe_export.commands.arguments import add_training_options, check_output
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -30,12 +30,13 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
 def run(arguments: argparse.Namespace) -> None:
     from roomscribe.bundle import STARTER, Bundle
     from roomscribe.system.files import replacing
+    from roomscribe_export.datasets.labels import LABELS
     from roomscribe_export.evaluation.protocols import leave_one_subject_out, on_test_rows
     from roomscribe_export.evaluation.summary import figures, readable
     from roomscribe_export.parallel import workers
 
     if arguments.report:
-        check_output(arguments.report)
+        check_output(arguments.report, [arguments.bundle, arguments.dataset / LABELS])
     if arguments.leave_one_subject_out:
         from roomscribe_export.training.motion.model import Options
 
@@ -48,6 +49,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.report:
         from roomscribe_export.evaluation.report import report
 
-        page = report(evaluation, arguments.dataset)
+        page = report(evaluation)
         with replacing(arguments.report) as file:
             file.write(page.encode())

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from roomscribe.errors import InputError
-from roomscribe_export.commands.train import check_output
+from roomscribe_export.commands.arguments import check_output
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     from roomscribe_export.space.meaning import Meanings
 
     output, share = arguments.output, 0.5 if arguments.share is None else arguments.share
-    check_output(output)
+    check_output(output, [arguments.bundle])
     if not 0 <= share <= 1 or (arguments.share is not None and arguments.blend is None):
         raise InputError("--share goes with --blend, and lies between 0 and 1")
     bundle = Bundle.read(arguments.bundle or STARTER)

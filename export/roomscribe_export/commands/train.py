@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import math
 from pathlib import Path
 
 from roomscribe.errors import InputError
+from roomscribe_export.commands.arguments import add_training_options, check_output
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -47,37 +47,21 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     parser.set_defaults(run=run)
 
 
-def add_training_options(parser: argparse.ArgumentParser, title: str) -> None:
-    group = parser.add_argument_group(title)
-    group.add_argument(
-        "--method",
-        choices=("fused", "parts", "whole-body", "hmm"),
-        default="fused",
-        help="the classifier; all but the default are ablations (default: fused)",
-    )
-    group.add_argument("--seed", type=_seed, default=0, help="the same data and seed give the same bundle")
-    group.add_argument(
-        "--effort", type=_positive, default=1.0, help="scales how long the segmenter trains (default: 1)"
-    )
-    group.add_argument(
-        "--jobs", type=_workers, default=-1, metavar="N", help="processes (default: one a core)"
-    )
-    group.add_argument("--scheduler", metavar="ADDRESS", help="train on the Dask cluster at tcp://HOST:PORT")
-
-
 def run(arguments: argparse.Namespace) -> None:
     from roomscribe.bundle import STARTER, Bundle
     from roomscribe.updates.answers import with_known_answers
-    from roomscribe_export.datasets.labels import read_labels
+    from roomscribe_export.datasets.labels import LABELS, read_labels
     from roomscribe_export.parallel import workers
     from roomscribe_export.training.motion.model import Options
     from roomscribe_export.training.objects.lesson import Lesson
     from roomscribe_export.training.objects.pictures import holds_pictures
     from roomscribe_export.training.train import train
 
-    check_output(arguments.output)
     albums = [folder for folder in arguments.datasets if holds_pictures(folder)]
     datasets = {folder: read_labels(folder) for folder in arguments.datasets if folder not in albums}
+    recordings = {row.recording for rows in datasets.values() for row in rows}
+    check_output(arguments.output, [arguments.notes, *(folder / LABELS for folder in datasets), *recordings])
+    notes = arguments.notes.read_text("utf-8-sig", "replace") if arguments.notes else ""
     if datasets and arguments.bundle:
         raise InputError(
             f"{arguments.bundle}: --bundle goes with pictures alone; data sets make a new bundle"
@@ -88,7 +72,6 @@ def run(arguments: argparse.Namespace) -> None:
         if albums
         else None
     )
-    notes = arguments.notes.read_text("utf-8", "replace") if arguments.notes else ""
     with workers(arguments.jobs, arguments.scheduler):
         options = Options(arguments.method, arguments.seed, arguments.effort)
         bundle = base or train(datasets, options, arguments.name, notes, arguments.word_order)
@@ -96,29 +79,3 @@ def run(arguments: argparse.Namespace) -> None:
         bundle = lesson.teach(bundle, arguments.name, notes if base else "")
     with_known_answers(bundle).write(arguments.output)
     print(f"Wrote {bundle.name} to {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")
-
-
-def check_output(path: Path) -> None:
-    """Fails before the long work, not after it."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder; name the file to write")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: cannot be written: there is no folder {path.parent}")
-
-
-def _positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError("must be above 0")
-    return float(text)
-
-
-def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError("must be a whole number, 0 or more")
-    return int(text)
-
-
-def _workers(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
-    return int(text)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from roomscribe.bundle import Bundle
 from roomscribe.care.incidents import CareState
@@ -26,6 +26,7 @@ class Guess:
     said: str
     confidence: float
     subject: str
+    line: int  # in labels.csv
 
     @property
     def right(self) -> bool:
@@ -42,19 +43,27 @@ class Results:
         return sum(not guess.right for guess in self.guesses)
 
 
-def evaluate(bundle: Bundle, rows: Iterable[Row]) -> Results:
-    """Each span by itself, as `describe --whole` sees it; and each recording whole, as `run` sees it."""
+def evaluate(bundle: Bundle, rows: Sequence[Row]) -> Results:
+    """Each test span by itself, as `describe --whole` sees it; and its recording whole, as `run` sees it.
+
+    What is said of the recording's other spans is neither right nor wrong.
+    """
     pipeline, results = Pipeline(bundle), Results()
     known = bundle.load("motion", MotionModel).motions
-    for path, spans in progress(spans_by_recording(rows).items(), "scoring"):
+    tested = spans_by_recording(row for row in rows if row.split == "test")
+    trained = spans_by_recording(row for row in rows if row.split != "test")
+    for path, spans in progress(tested.items(), "scoring"):
         frames, truth = load_skeletons(path), []
         for row in spans:
             if row.motion in known:
                 said = pipeline.describe_whole(cut(frames, row))
-                results.guesses.append(Guess(str(row.motion), str(said.motion), said.confidence, row.subject))
+                guess = Guess(str(row.motion), str(said.motion), said.confidence, row.subject, row.line)
+                results.guesses.append(guess)
             if row.motion != BACKGROUND:
                 truth.append(Interval(row.motion if row.motion in known else None, *bounds(frames, row)))
-        results.replays.append(replay(pipeline, path.name, frames, truth))
+        others = [Interval(row.motion, *bounds(frames, row)) for row in trained.get(path, ())]
+        whole = replay(pipeline, path.name, frames, truth).ignoring(others)
+        results.replays.append(replace(whole, path=path))
     return results
 
 
@@ -70,4 +79,4 @@ def replay(pipeline: Pipeline, name: str, frames: Skeletons, truth: Sequence[Int
     news += [(item, float(frames.time_s[-1])) for item in pipeline.finish()]
     said = [(item, at_s) for item, at_s in news if isinstance(item, Description)]
     intervals = [Interval(item.motion, item.start_s, item.end_s) for item, _ in said]
-    return Replay(name, truth, intervals, [at_s for _, at_s in said])
+    return Replay(name, truth, intervals, [at_s for _, at_s in said], float(frames.time_s[-1]))

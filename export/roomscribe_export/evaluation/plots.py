@@ -9,31 +9,33 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from roomscribe.frames import BONES, JOINTS
-from roomscribe.motion.body import RATE_HZ, REST, Movement, unit
+from roomscribe.frames import BONES, JOINTS, unit
+from roomscribe.motion.body import RATE_HZ, REST, Movement
 from roomscribe.motion.classifier import PartsClassifier
 from roomscribe.motion.space import Space
 from roomscribe_export.evaluation.events import Replay
 from roomscribe_export.evaluation.motion import Guess
 from roomscribe_export.evaluation.summary import reliability
-from roomscribe_export.training.motion.space import arrange
+from roomscribe_export.training.motion.embedding import arrange
 
 _BLUE, _GREEN, _RED, _GREY = "#9cc3e6", "#9fd6a5", "#f0a3a0", "#d5d5d5"
 _BODIES_A_ROW = 7
 _MOST_NAMES = 60
+TIMELINE_S = 120  # more cannot be read
 
 
 def confusion(guesses: Sequence[Guess]) -> Figure:
-    names = sorted({name for guess in guesses for name in (guess.truth, guess.said)})
+    names, numbers = np.unique(
+        [name for one in guesses for name in (one.truth, one.said)], return_inverse=True
+    )
     counts = np.zeros((len(names), len(names)), int)
-    for guess in guesses:
-        counts[names.index(guess.truth), names.index(guess.said)] += 1
+    np.add.at(counts, (numbers[::2], numbers[1::2]), 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     side = 2.5 + 0.3 * len(names)
     figure = Figure((side, side), layout="constrained")
     axes = figure.subplots()
-    axes.pcolormesh(np.arange(len(names)), np.arange(len(names)), shares, cmap="Blues", vmin=0, vmax=1)
-    axes.set(xlabel="said", ylabel="true", aspect="equal", ylim=(len(names) - 0.5, -0.5))
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    axes.set(xlabel="said", ylabel="true")
     axes.set_xticks(range(len(names)), names, rotation=90)
     axes.set_yticks(range(len(names)), names)
     for row, column in np.argwhere(counts).tolist():
@@ -49,6 +51,10 @@ def timeline(replay: Replay) -> Figure:
     right = {said for _, said in replay.matches()}
     bars = [(1, span, _BLUE if span.motion else _GREY) for span in replay.truth]
     bars += [(0, s, _GREEN if i in right else _RED if s.motion else _GREY) for i, s in enumerate(replay.said)]
+    starts = [span.start_s for _, span, _ in bars] or [0]
+    if np.ptp(starts) > TIMELINE_S:
+        first_s = _busiest([span.start_s for span in replay.mistakes()] or starts)
+        bars = [bar for bar in bars if bar[1].end_s > first_s and bar[1].start_s < first_s + TIMELINE_S]
     times = [time_s for _, span, _ in bars for time_s in span[1:]] or [0]
     for row, (motion, start_s, end_s), colour in bars:
         axes.barh(row, end_s - start_s, 0.9, start_s, color=colour, edgecolor="white")
@@ -59,6 +65,12 @@ def timeline(replay: Replay) -> Figure:
     axes.set(xlabel="seconds", ylim=(-0.5, 1.5), yticks=(0, 1), yticklabels=("said", "true"))
     axes.set_title(replay.name, loc="left", size=10)
     return figure
+
+
+def _busiest(times_s: Sequence[float]) -> float:
+    """The one that most of the others follow within TIMELINE_S."""
+    ordered = np.sort(times_s)
+    return float(ordered[np.argmax(ordered.searchsorted(ordered + TIMELINE_S) - np.arange(len(ordered)))])
 
 
 def calibration(guesses: Sequence[Guess]) -> Figure:
@@ -91,9 +103,9 @@ def motion_map(motions: Sequence[str], space: Space, movement: Movement | None) 
         axes.plot(path[:, 0], path[:, 1], color="#999", linewidth=1)
         dots = axes.scatter(path[:, 0], path[:, 1], 18, seconds, cmap="plasma", zorder=2)
         figure.colorbar(dots, label="seconds", shrink=0.6)
-    axes.set(xticks=(), yticks=())
-    axes.set_aspect("equal", "datalim")
     axes.margins(0.08)
+    axes.set_aspect("equal", "datalim")
+    axes.axis("off")  # directions mean nothing, and a frame would cross the names
     return figure
 
 

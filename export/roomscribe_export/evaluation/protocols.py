@@ -28,20 +28,24 @@ class Evaluation:
     motion: Results
     language: LanguageScore | None = None
     bleu: BleuScore | None = None
+    subjects_in_both_splits: tuple[str, ...] = ()
 
 
 def on_test_rows(folder: Path, bundle: Bundle) -> Evaluation:
-    rows = [row for row in read_labels(folder) if row.split == "test"]
-    if not rows:
+    rows = read_labels(folder)
+    tests = [row for row in rows if row.split == "test"]
+    if not tests:
         raise InputError(f"{folder}: no row has the split test; mark some, or use --leave-one-subject-out")
-    recorded = [row for row in rows if row.recording and row.motion]
+    recorded = any(row.recording and row.motion for row in tests)
     language = score_language(load_narrator(bundle), rows)
     bleu = score_descriptions(bundle, rows)
     if not recorded and language is None and bleu is None:
         raise InputError(f"{folder}: no test row has a motion or a recording, so there is nothing to score")
-    motion = evaluate(bundle, recorded) if recorded else Results()
+    motion = evaluate(bundle, rows) if recorded else Results()
     title = f"{bundle.name} on the test rows of {folder.resolve().name}"
-    return Evaluation(title, bundle, motion, language, bleu)
+    trained = {row.subject for row in rows if row.recording and row.subject and row.split != "test"}
+    both = tuple(sorted(trained & {row.subject for row in tests if row.recording}))
+    return Evaluation(title, bundle, motion, language, bleu, both)
 
 
 def leave_one_subject_out(folder: Path, options: Options) -> Evaluation:
@@ -69,4 +73,4 @@ def _without(folder: Path, rows: Sequence[Row], subject: str, options: Options) 
 
     split = [replace(row, split="test" if row.subject == subject else "train") for row in rows]
     bundle = train({folder: split}, options)
-    return bundle, evaluate(bundle, [row for row in split if row.split == "test"])
+    return bundle, evaluate(bundle, split)

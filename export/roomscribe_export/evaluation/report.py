@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import base64
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
-from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -15,13 +13,14 @@ from matplotlib.figure import Figure
 from roomscribe.motion.body import fit_whole
 from roomscribe.motion.model import MotionModel
 from roomscribe.sources.skeleton_files import load_skeletons
-from roomscribe_export.datasets.labels import read_labels
 from roomscribe_export.evaluation import plots
 from roomscribe_export.evaluation.events import Replay
+from roomscribe_export.evaluation.motion import Guess
 from roomscribe_export.evaluation.protocols import Evaluation
 from roomscribe_export.evaluation.summary import figures, readable
 
-MOST_TIMELINES = 12
+FEWEST_TIMELINES, MOST_TIMELINES = 3, 12
+MOST_WRONG_CLIPS = 30
 MAP_PATH_S = 30.0  # a longer path is a tangle
 
 _STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:70rem;margin:2rem auto;padding:0 1rem;
@@ -29,10 +28,9 @@ color:#222}img{max-width:100%;display:block}pre{background:#f4f4f4;padding:1rem;
 td,th{padding:.1rem 1.5rem .1rem 0;text-align:left}"""
 
 
-def report(evaluation: Evaluation, dataset: Path | None = None) -> str:
-    """With the folder that was scored, the map of motions shows the path of one of its recordings."""
+def report(evaluation: Evaluation) -> str:
     with rc_context({"text.parse_math": False}):  # names are text, whatever signs they hold
-        body = "\n".join(_sections(evaluation, dataset))
+        body = "\n".join(_sections(evaluation))
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width,initial-scale=1">'
@@ -40,12 +38,13 @@ def report(evaluation: Evaluation, dataset: Path | None = None) -> str:
     )
 
 
-def _sections(evaluation: Evaluation, dataset: Path | None) -> Iterator[str]:
+def _sections(evaluation: Evaluation) -> Iterator[str]:
     title, _, summary = readable(evaluation).partition("\n")
     yield f"<h1>{escape(title)}</h1><pre>{escape(summary)}</pre>"
     if guesses := evaluation.motion.guesses:
         yield "<h2>Confusion matrix</h2><p>Cut clips. Shading is the share of the true motion's clips.</p>"
         yield _image(plots.confusion(guesses), "confusion matrix")
+        yield from _wrong_clips(guesses)
         yield "<h2>By subject</h2><table><tr><th>Subject<th>Clips<th>Accuracy"
         for subject, one in figures(evaluation)["clips"]["by_subject"].items():
             yield f"<tr><td>{escape(subject)}<td>{one['count']}<td>{one['accuracy']:.1%}"
@@ -53,39 +52,46 @@ def _sections(evaluation: Evaluation, dataset: Path | None) -> Iterator[str]:
         yield "Each point says how many clips it stands for.</p>"
         yield _image(plots.calibration(guesses), "confidence against the share that was right")
     if replays := evaluation.motion.replays:
-        shown = sorted(replays, key=_mistakes, reverse=True)[:MOST_TIMELINES]
+        ranked = sorted(replays, key=lambda replay: (-len(replay.mistakes()), -len(replay.truth)))
+        shown = ranked[:FEWEST_TIMELINES] + [
+            one for one in ranked[FEWEST_TIMELINES:MOST_TIMELINES] if one.mistakes()
+        ]
         yield f"<h2>Timelines</h2><p>{len(shown)} of {len(replays)} uncut recordings, most mistakes first. "
-        yield "Green is right, red is wrong or badly timed, and grey has no known name.</p>"
+        yield "Green is right, red is wrong or badly timed, and grey has no known name. "
+        yield f"Of a long recording, the worst {plots.TIMELINE_S} s are shown.</p>"
         yield from (_image(plots.timeline(replay), f"timeline of {replay.name}") for replay in shown)
     if evaluation.bundle.has("motion"):
         model = evaluation.bundle.load("motion", MotionModel)
-        yield from _map(model, evaluation.motion.replays, dataset)
+        yield from _map(model, evaluation.motion.replays)
         if model.classifier and len(model.classifier.kernels.parts) > 1:
             yield "<h2>Body parts that MKL chose</h2><p>The body faces you. The darker a joint, the heavier "
             yield "the heaviest part that it is in. The bar is the trunk's own course through the room.</p>"
             yield _image(plots.chosen_parts(model.motions, model.classifier), "a body for each motion")
 
 
-def _map(model: MotionModel, replays: Sequence[Replay], dataset: Path | None) -> Iterator[str]:
+def _wrong_clips(guesses: Sequence[Guess]) -> Iterator[str]:
+    if wrong := sorted((guess for guess in guesses if not guess.right), key=lambda guess: -guess.confidence):
+        yield "<h2>Wrong clips</h2><p>The surest first, as there the label may be at fault.</p>"
+        yield "<table><tr><th>Line of labels.csv<th>True<th>Said<th>Confidence"
+        for one in wrong[:MOST_WRONG_CLIPS]:
+            yield f"<tr><td>{one.line}<td>{escape(one.truth)}<td>{escape(one.said)}<td>{one.confidence:.2f}"
+        yield "</table>"
+
+
+def _map(model: MotionModel, replays: Sequence[Replay]) -> Iterator[str]:
     if model.space is None:
         return
     yield "<h2>Map of motions</h2><p>The more two motions' HMMs differ, the further apart they lie. "
-    paths = {row.recording for row in read_labels(dataset) if row.recording} if dataset else set()
-    names = Counter(path.name for path in paths)
     movement = None
-    if shown := [replay for replay in replays if replay.truth and names[replay.name] == 1]:
-        replay = max(shown, key=lambda replay: len({span.motion for span in replay.truth}))
-        frames = load_skeletons(next(path for path in paths if path.name == replay.name))
+    replay = max(replays, key=lambda one: len({span.motion for span in one.truth} - {None}), default=None)
+    if replay and replay.truth and replay.path:
+        frames = load_skeletons(replay.path)
         spans = sorted(replay.truth, key=lambda span: span.start_s)
         end_s = spans[0].start_s + MAP_PATH_S
         movement = fit_whole(frames.between(spans[0].start_s, end_s))
         story = ", ".join(span.motion or "unknown" for span in spans if span.start_s < end_s)
         yield f"The path is that of {escape(replay.name)}, from its first label on: {escape(story)}."
     yield "</p>" + _image(plots.motion_map(model.motions, model.space, movement), "map of motions")
-
-
-def _mistakes(replay: Replay) -> int:
-    return sum(span.motion is not None for span in (*replay.truth, *replay.said)) - 2 * len(replay.matches())
 
 
 def _image(figure: Figure, description: str) -> str:

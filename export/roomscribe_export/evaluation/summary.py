@@ -41,6 +41,8 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
         found["language"] = asdict(evaluation.language)
     if evaluation.bleu:
         found["bleu"] = asdict(evaluation.bleu)
+    if evaluation.subjects_in_both_splits:
+        found["subjects_in_both_splits"] = evaluation.subjects_in_both_splits
     return found
 
 
@@ -84,6 +86,8 @@ def readable(evaluation: Evaluation) -> str:
             f"  BLEU-4 of the closest among the 1 to {len(bleu['m_best'])} best: "
             + ", ".join(f"{score:.1f}" for score in bleu["m_best"]),
         ]
+    if both := found.get("subjects_in_both_splits"):
+        lines.append(f"These test subjects have training rows too, so they are not new: {', '.join(both)}")
     return "\n".join(lines)
 
 
