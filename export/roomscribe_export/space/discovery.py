@@ -20,7 +20,7 @@ from roomscribe.motion.space import outline, own_symbols
 from roomscribe.sources.skeleton_files import load_skeletons, read_skeletons, save_skeletons
 from roomscribe_export.datasets.labels import LABELS, Row, write_labels
 from roomscribe_export.progress import progress
-from roomscribe_export.training.motion.space import DIMENSIONS, arrange
+from roomscribe_export.training.motion.embedding import DIMENSIONS, arrange
 
 MAX_ACTIONS = 5000
 MOST_GROUPS = 20
