@@ -3,7 +3,7 @@ export ROOMSCRIBE_DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint faults check-boards check-boot vision starter benchmark-recognition
+.PHONY: demo test lint faults check-boards check-boot vision starter benchmark
 
 demo: .venv/demo.installed
 	@$(BIN)/roomscribe demo
@@ -42,11 +42,21 @@ starter: .venv/all.installed
 	$(BIN)/roomscribe-export starter-data "$(ROOMSCRIBE_DATA)/motion" -o build/starter-data
 	$(BIN)/roomscribe-export train build/starter-data --name starter-1 -o edge/roomscribe/starter.bundle
 
-# aeon needs an older NumPy than we pin, so this runs in an environment of its own.
-benchmark-recognition:
-	$(PYTHON) -m venv build/peers
-	build/peers/bin/python -m pip install --quiet --editable ".[export]" aeon==1.6.0 psutil
-	build/peers/bin/python -m benchmarks.recognition $(PARTS)
+# See docs/speed.md. PARTS names parts, or is `all`.
+AEON_PYTHON ?= build/aeon/bin/python
+MEDIAPIPE_PYTHON ?= build/mediapipe/bin/python
+export AEON_PYTHON MEDIAPIPE_PYTHON
+benchmark: .venv/all.installed | $(AEON_PYTHON) $(MEDIAPIPE_PYTHON)
+	@$(BIN)/python -m benchmarks $(PARTS)
+
+# These two peers need an older NumPy than we pin, so each has an environment of its own.
+build/aeon/bin/python:
+	$(PYTHON) -m venv build/aeon
+	$@ -m pip install --quiet --editable ".[export]" aeon==1.6.0 psutil || { rm -rf build/aeon; false; }
+
+build/mediapipe/bin/python:
+	$(PYTHON) -m venv build/mediapipe
+	$@ -m pip install --quiet mediapipe==0.10.21 || { rm -rf build/mediapipe; false; }
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

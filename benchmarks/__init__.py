@@ -1,4 +1,4 @@
-"""Measurements behind the figures in the docs. Each module runs with `python -m benchmarks.NAME`."""
+"""The measurements behind the figures in the docs: `python -m benchmarks [PART...]`. See docs/speed.md."""
 
 import os
 

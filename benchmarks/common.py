@@ -13,6 +13,14 @@ DATA = Path(os.environ.get("ROOMSCRIBE_DATA", ROOT.parent / "shared" / "data"))
 WORK = ROOT / "build" / "benchmarks"  # bundles and other things that are slow to make
 
 
+def aeon_python() -> Path:
+    """aeon needs an older NumPy than we pin, so it has an environment of its own."""
+    python = Path(os.environ.get("AEON_PYTHON", ROOT / "build" / "aeon" / "bin" / "python"))
+    if not python.exists():
+        raise SystemExit(f"{python} is not there; `make benchmark` builds it, or set AEON_PYTHON")
+    return python
+
+
 def cpu_s(work: Callable[[], object], repeats: int = 5) -> float:
     """The median CPU time of `work`."""
     times = []

@@ -1,8 +1,7 @@
-"""A whole home on one loopback Mosquitto: `python -m benchmarks.fleet [home] [crowd] [drain]`.
+"""A whole home on one loopback Mosquitto: `python -m benchmarks.fleet [home] [crowd]`.
 
 home   60 daemons (or $UNITS) with replayed events, through a broker restart and a staged model update
 crowd  1,000 connections, then the retained topics of 10,000 units, for `roomscribe fleet`
-drain  how fast one unit's outbox empties
 """
 
 from __future__ import annotations
@@ -28,19 +27,15 @@ import paho.mqtt.client as paho
 
 from benchmarks.common import table
 from roomscribe.bundle import STARTER, Bundle
-from roomscribe.config import BrokerSettings, load_settings
+from roomscribe.config import load_settings
 from roomscribe.daemon import Daemon
-from roomscribe.delivery.connection import Login
-from roomscribe.delivery.outbox import Outbox
-from roomscribe.delivery.publisher import Publisher, topic
-from roomscribe.events import Description, Event
+from roomscribe.delivery.publisher import topic
+from roomscribe.events import Description
 from roomscribe.messages.heartbeat import Heart
-from roomscribe.messages.inbox import Inbox
 from roomscribe.messages.state import UnitState
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.opening import open_source
 from roomscribe.sources.simulated import simulated_resident
-from roomscribe.storage.store import Store
 from tests.mosquitto import Mosquitto, until
 
 UNITS, CANARIES = int(os.environ.get("UNITS", 60)), 3
@@ -240,34 +235,8 @@ def crowd(_folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None
     table(["Units", "Listed", "Wall s", "CPU s", "Broker MB"], rows())
 
 
-def drain(folder: Path, broker: Mosquitto, _parts: contextlib.ExitStack) -> None:
-    heard, now = broker.start().subscribe(), datetime.now(timezone.utc)
-
-    def row(count: int) -> tuple[object, ...]:
-        heard.messages.clear()
-        with Outbox(Store(folder / str(count), "room-1", 100_000)) as outbox:
-            for _ in range(count // 1000):
-                outbox.put(*(Event.stamp(descriptions()[n % 10], "room-1", now) for n in range(1000)))
-                until(lambda: not outbox.status.held)
-            began_s, broker_s = time.monotonic(), usage(broker.process.pid)[0]
-            cpu_s = time.process_time() - time.clock_gettime(subscriber_clock)
-            with Publisher(Login(BrokerSettings(url=broker.url)), "room-1", outbox, Inbox()):
-                until(lambda: outbox.is_empty, PATIENCE_S)
-                wall_s = time.monotonic() - began_s
-            cpu_s = time.process_time() - time.clock_gettime(subscriber_clock) - cpu_s
-        until(lambda: len(heard.messages) > count, PATIENCE_S)  # and `offline`
-        assert len({event["id"] for event in heard.events}) == count
-        broker_s = usage(broker.process.pid)[0] - broker_s
-        return count, f"{count / wall_s:.0f}", f"{count / cpu_s:.0f}", f"{1e6 * broker_s / count:.0f}"
-
-    subscriber_clock = time.pthread_getcpuclockid(heard.client._thread.ident)
-    table(
-        ["Backlog", "Events a second", "A CPU second of the unit", "Broker µs each"], map(row, (2000, 20_000))
-    )
-
-
 def main() -> None:
-    benchmarks = {"home": home, "crowd": crowd, "drain": drain}
+    benchmarks = {"home": home, "crowd": crowd}
     for name in sys.argv[1:] or benchmarks:
         with (
             tempfile.TemporaryDirectory() as folder,

@@ -26,7 +26,8 @@ from roomscribe_export.datasets.labels import read_labels
 from roomscribe_export.space.acting import act
 from roomscribe_export.space.discovery import grouped
 from roomscribe_export.training.examples import Example, read_dataset
-from roomscribe_export.training.motion.space import arrange, hmm_distances, train_space
+from roomscribe_export.training.motion.embedding import arrange, hmm_distances
+from roomscribe_export.training.motion.space import train_space
 
 SEEDS = 20
 UNKNOWN = {  # motions to which the starter gives no name
