@@ -111,7 +111,8 @@ def _record(arguments: argparse.Namespace) -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     flags = {key: vars(arguments)[key] for key in ("source", "bundle", "unit", "state_dir")}
     settings = load_settings(arguments.config, flags)
-    record(settings, arguments.output, arguments.seconds, arguments.motion.strip(), arguments.subject)
+    motion, installed = arguments.motion.strip(), arguments.bundle is None
+    record(settings, arguments.output, arguments.seconds, motion, arguments.subject, installed=installed)
     return 0
 
 
