@@ -1,13 +1,12 @@
-"""The real daemon, as a process, with a real Mosquitto."""
+"""The real daemon, as a process, with a real Mosquitto. Its faults are in tests/faults."""
 
-import resource
 import signal
 
 import pytest
 
 from roomscribe.frames import Skeletons
 from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
-from tests.appliance import described, launch_fixture, recording_fixture, roomscribe  # noqa: F401
+from tests.appliance import described, launch_fixture, recording_fixture  # noqa: F401
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 
 
@@ -51,30 +50,14 @@ def test_run_and_describe_give_the_same_events(broker, run, recording, speed):
     until(lambda: heard.availability == "offline")
 
 
-def test_broker_down_through_a_replay_then_kill_9_then_restart(broker, run, recording):
-    expected = described(recording)
-    daemon = run("--source", recording, "--speed", 0)
-    until(lambda: daemon.stored == len(expected))
-    daemon.said("Connection refused")
-    daemon.stop(signal.SIGKILL)
-
-    heard = broker.start().subscribe()
-    daemon = run("--source", "none")
-    until(lambda: heard.events)
-    daemon.stop(signal.SIGKILL)  # once more, perhaps between an acknowledgement and its deletion
-    daemon = run("--source", "none")
-    until(lambda: daemon.stored == 0 and len({event["id"] for event in heard.events}) >= len(expected))
-    assert list({event["id"]: event["data"] for event in heard.events}.values()) == expected
-    assert all(event["late"] for event in heard.events)
-
-
 def test_the_timeline_survives_a_restart(broker, run, recording):
     heard, expected = broker.start().subscribe(), described(recording)
     daemon = run("--source", recording, "--speed", 0)
     until(lambda: len(heard.events) == len(expected) and daemon.stored == 0)
     daemon.stop(signal.SIGKILL)
-    page = run().get("api/history").text
-    assert all(event["id"] in page for event in heard.events)
+    timeline = run().get("api/history").json()["timeline"]
+    told = [line["sentence"] for line in reversed(timeline) if "sentence" in line]
+    assert told == [each["sentence"] for each in expected]
 
 
 def test_a_killed_daemon_is_offline_by_its_will(broker, run):
@@ -108,17 +91,7 @@ def test_sigterm_closes_the_action_under_way(broker, run, recording):
     assert (data(heard), heard.state["room"]) == (expected, "blind")
 
 
-def test_a_second_daemon_on_the_folder_is_refused_and_disturbs_nothing(broker, run, flags):
-    heard = broker.start().subscribe()
-    run()
-    until(lambda: heard.availability == "online")
-    second = roomscribe("run", *flags)
-    assert second.returncode == 1
-    assert "another Roomscribe daemon is using it" in second.stderr
-    assert len(heard.on("availability")) == 1
-
-
-def test_a_refused_login_is_named_and_loses_nothing(broker, run, recording, tmp_path):
+def test_a_wrong_password_stays_out_of_the_log_and_the_right_one_delivers(broker, run, recording, tmp_path):
     heard, expected = broker.start(broker.passwords("room-12", "sesame")).subscribe(), described(recording)
     (tmp_path / "unit.toml").write_text('[broker]\nusername = "room-12"\npassword_file = "password"')
     (tmp_path / "password").write_text("barley")
@@ -131,22 +104,3 @@ def test_a_refused_login_is_named_and_loses_nothing(broker, run, recording, tmp_
     (tmp_path / "password").write_text("sesame")
     run("--config", tmp_path / "unit.toml")
     until(lambda: data(heard) == expected)
-
-
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_a_disk_that_takes_no_writes_is_reported_and_loses_nothing(broker, run, recording):
-    expected = described(recording)
-    daemon = run("--source", recording, "--speed", 0)
-    until(lambda: daemon.stored == len(expected))
-    daemon.stop()
-
-    def limit(size, pid=0):  # of any file: the log fits, a page of the database does not
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-    daemon = run("--source", recording, "--speed", 0, preexec_fn=lambda: limit(4000))
-    daemon.said("cannot store events")
-    assert daemon.stored == len(expected)
-    heard = broker.start().subscribe()
-    until(lambda: heard.state and not heard.state["storage"]["ok"] and daemon.stored == 0)
-    limit(resource.RLIM_INFINITY, daemon.process.pid)
-    until(lambda: heard.state["storage"]["ok"])

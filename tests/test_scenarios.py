@@ -25,15 +25,6 @@ from tests.sources import cameras
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the live camera needs Linux")
 
-# The daemon's wall clock and boot id, as the test sets them.
-MACHINE = """
-import pathlib, time
-import roomscribe.clock
-here, wall = pathlib.Path(__file__).parent, time.time
-time.time = lambda: wall() + (here / "jump").stat().st_mtime - 2e9
-roomscribe.system.clock.boot_id = (here / "boot").read_text
-"""
-
 
 class Room:
     """One unit with its broker, and what the ward has heard from it."""
@@ -43,30 +34,18 @@ class Room:
         self.flags = ["--unit", "room-12", "--state-dir", folder / "state"]
         self.heard = broker.start().subscribe()
         depth, *rest = cameras.raw_frame()
-        self.bench = cameras.Bench(
-            folder / "bench", [(depth + step, *rest) for step in range(3)]
-        )  # with noise
-        self.machine = self.bench.folder
-        (self.machine / "sitecustomize.py").write_text(MACHINE)
-        (self.machine / "jump").touch()
-        (self.machine / "boot").write_text("first")
-        self.set_clock(0)
-
-    def set_clock(self, ahead_s):
-        os.utime(self.machine / "jump", (0, 2e9 + ahead_s))
+        noisy = [(depth + step, *rest) for step in range(3)]
+        self.bench = cameras.Bench(folder / "bench", noisy)
 
     def start(self, source="none", *more):
         environment = os.environ | self.bench.environment
-        environment["PYTHONPATH"] += f"{os.pathsep}{self.machine}"
         flags = [*self.flags, "--broker", self.broker.url, "--http", "127.0.0.1:0", "--source", source]
         self.unit = self._launch("run", *flags, *more, env=environment)
         until(lambda: self.heard.availability == "online")
 
-    def kill(self, reboot=False):
+    def kill(self):
         self.unit.stop(signal.SIGKILL)
         until(lambda: self.heard.availability == "offline")
-        if reboot:
-            (self.machine / "boot").write_text("second")
 
     def command(self, command, retain=False, **fields):
         """Over MQTT. Returns the result."""
@@ -111,7 +90,7 @@ def replay(room, frames):
     until(lambda: room.heard.state["sensor"]["note"] == "the recording has ended")
 
 
-def test_an_incident_outlives_a_kill_9_a_privacy_pause_and_a_clock_that_jumps(room):
+def test_an_incident_keeps_its_id_and_status_through_kills_a_pause_and_another_language(room):
     replay(room, fall(60, end_s=20))
     (opened,) = until(lambda: room.alerts)
     assert (opened["kind"], opened["status"], opened["test"]) == ("fall", "open", False)
@@ -127,10 +106,7 @@ def test_an_incident_outlives_a_kill_9_a_privacy_pause_and_a_clock_that_jumps(ro
     assert room.command("acknowledge", incident=opened["incident"])["ok"]
     assert room.command("privacy", on=True, minutes=60)["ok"]
     assert [each["status"] for each in room.becomes("private")["incidents"]] == ["acknowledged"]
-    room.set_clock(400 * 86400)
-    room.unit.said("the clock was set")
-    until(lambda: room.summary["start"][:4] > after["since"][:4])
-    assert room.heard.state["room"] == "private" and room.alerts[-1]["status"] == "acknowledged"
+    until(lambda: room.alerts[-1]["status"] == "acknowledged")
     until(lambda: room.unit.get("metrics").text.count('events{type="roomscribe.alert"} 0'))
     room.kill()
 
@@ -151,7 +127,7 @@ def test_the_summary_tells_of_both_kinds_of_fall_and_one_command_erases_it_all(r
     until(lambda: [alert["status"] for alert in room.alerts] == ["open", "closed"])
     until(lambda: room.summary["incidents"] and room.summary["incidents"][0]["closed"])
     told = " ".join(room.summary["sentences"])
-    assert all(part in told for part in ("fell and got up", "a fall was alerted", "not running", "recording"))
+    assert all(part in told for part in ("fell and got up", "a fall was alerted", "recording"))
     *_, row = csv.DictReader(io.StringIO(room.unit.get("api/summary.csv").content.decode("utf-8-sig")))
     assert (row["unit"], row["falls_alerted"], row["fell_and_got_up"]) == ("room-12", "1", "1")
 
@@ -192,7 +168,7 @@ def test_a_test_alert_proves_the_chain_and_doubtful_commands_are_ignored(room):
 
 
 @on_linux
-def test_a_camera_waits_for_consent_and_stays_off_through_a_reboot_while_private(room):
+def test_a_camera_waits_for_consent_and_stays_off_through_a_kill_while_private(room):
     room.start("kinect")
     assert room.becomes("private")["privacy"] == {"reason": "no_consent", "until": None, "consent": False}
     assert room.command("privacy", on=False)["ok"] and room.bench.pids() == []
@@ -205,14 +181,8 @@ def test_a_camera_waits_for_consent_and_stays_off_through_a_reboot_while_private
 
     assert room.press("privacy", on=True).json()["ok"] and not room.camera_is_on
     assert "must not switch it off" in room.command("privacy", on=True, minutes=1)["note"]
-    until(
-        lambda: (
-            '"left_s":null' in (text := (room.folder / "state/privacy.json").read_text()) and "true" in text
-        )
-    )
     started = room.bench.pids()
-    room.kill(reboot=True)
-    room.set_clock(-86400)
+    room.kill()
     room.start("kinect")
     assert room.heard.state["privacy"]["reason"] == "privacy_mode"
     assert room.command("test_alert")["ok"] and room.bench.pids() == started

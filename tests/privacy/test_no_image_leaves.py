@@ -6,6 +6,7 @@ connections that they opened shows that there was no other way out.
 """
 
 import base64
+import contextlib
 import json
 import os
 import re
@@ -18,16 +19,17 @@ import cv2
 import numpy as np
 import pytest
 
-import roomscribe.web
 from roomscribe.messages.inbox import Inbox
+from roomscribe.storage.schema import unpack
 from roomscribe.web.app import create_app
 from roomscribe.web.board import Board
+from roomscribe.web.files import STATIC
 from tests.appliance import launch_fixture  # noqa: F401
 from tests.mosquitto import broker_fixture, until  # noqa: F401
 from tests.sources import cameras
 from tests.sources.networks import seeing_bundle_fixture  # noqa: F401
 
-STATIC = Path(roomscribe.web.__file__).with_name("static")
+NOTES = {"consent.json", "incidents.json", "events.seq"}
 MOST_NUMBERS = 60  # in a row; a thumbnail of 8x8 has more. A stick figure has just so many.
 WITNESS = """
 import json, os, sys
@@ -110,28 +112,26 @@ def test_no_image_leaves_the_daemon(tmp_path, seeing_bundle, launch, broker):
     until(lambda: browse(lambda now: now["health"]["skipped_images"]))
     bench.begin("crashes")
     unit.said("crashed")
-    assert all(unit.get(f"static/{path.name}").content == path.read_bytes() for path in STATIC.iterdir())
+    for path in set(STATIC.iterdir()) - {STATIC / "index.html"}:  # that is "/", and searched with the answers
+        assert unit.get(f"static/{path.name}").content == path.read_bytes()
     assert unit.stop() == 0
 
-    consent, database = sorted(
-        p for p in home.rglob("*") if p.is_file()
-    )  # no dump, no cache, nothing temporary
+    database = home / "events.sqlite"
+    notes = [path for path in home.rglob("*") if path.is_file() and path != database]
+    assert {path.name for path in notes} <= NOTES  # no dump, no cache, nothing temporary
     assert database.stat().st_size < 64_000  # so no image is in its free pages either: one has 180,000 bytes
-    connection = sqlite3.connect(database)
-    rows = "\n".join(connection.iterdump())
-    connection.close()
+    with contextlib.closing(sqlite3.connect(database)) as db:
+        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        cells = [cell for (table,) in tables for row in db.execute(f"SELECT * FROM {table}") for cell in row]
+    rows = "\n".join(unpack(cell) if isinstance(cell, bytes) else str(cell) for cell in cells)
     assert heard.events[0]["id"] in rows
-    for data in (
-        rows.encode(),
-        consent.read_bytes(),
-        unit.output.encode(),
-        *answers,
-        *(m.payload for m in heard.messages),
-    ):
+    stored, sent = (path.read_bytes() for path in notes), (message.payload for message in heard.messages)
+    for data in (rows.encode(), *stored, unit.output.encode(), *answers, *sent):
         assert not may_hold_an_image(data), data[:300]
 
     opened = [json.loads(line) for line in witness.read_text().splitlines()]
     assert {tuple(peer) for kind, peer in opened if kind == "peer"} == {("127.0.0.1", broker.port)}
     files = {Path(path) for kind, path in opened if kind == "file"}
     assert {path for path in files if home not in path.parents} <= {Path(os.devnull), bench.folder / "calls"}
-    assert {path.name for path in files if home in path.parents} <= {database.name}
+    drafted = {re.sub(r"^\.|\.\d+\.part$|\.draft$", "", path.name) for path in files if home in path.parents}
+    assert drafted <= {database.name, f"{database.name}-wal", *NOTES}
