@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import io
 import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -58,11 +59,12 @@ def _complain(error: Exception) -> int:
 
 
 def _describe(arguments: argparse.Namespace) -> int:
-    from roomscribe.bundle import STARTER, Bundle
-    from roomscribe.config import load_settings
-    from roomscribe.events import Event
-    from roomscribe.pipeline import Pipeline
-    from roomscribe.tools.describe import describe, readable
+    with _importing():
+        from roomscribe.bundle import STARTER, Bundle
+        from roomscribe.config import load_settings
+        from roomscribe.events import Event
+        from roomscribe.pipeline import Pipeline
+        from roomscribe.tools.describe import describe, readable
 
     logging.basicConfig(level=logging.WARNING, format="roomscribe: %(message)s")
     language = load_settings(None, {"language": arguments.language, "unit": "describe"}).language
@@ -84,14 +86,26 @@ def _describe(arguments: argparse.Namespace) -> int:
     return status
 
 
+@contextlib.contextmanager
+def _importing() -> Iterator[None]:
+    """Modules are no garbage. Searching them costs a seventh of the start, and later 30 ms in a frame."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run(arguments: argparse.Namespace) -> int:
-    from roomscribe.bundle import Bundle
-    from roomscribe.config import load_settings
+    with _importing():
+        from roomscribe.config import load_settings
 
-    settings = load_settings(arguments.config, _flags(arguments))
+        settings = load_settings(arguments.config, _flags(arguments))
 
-    from roomscribe.daemon import Daemon
-    from roomscribe.sources.opening import open_source
+        from roomscribe.bundle import Bundle
+        from roomscribe.daemon import Daemon
+        from roomscribe.sources.opening import open_source
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     source = open_source(settings.source, settings.camera)

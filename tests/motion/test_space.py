@@ -14,8 +14,8 @@ from roomscribe import frames as joint
 from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
 from roomscribe.events import Description
-from roomscribe.frames import Skeletons
-from roomscribe.motion.body import Movement, fit_whole, length
+from roomscribe.frames import Skeletons, length
+from roomscribe.motion.body import Movement, fit_whole
 from roomscribe.motion.follower import Follower
 from roomscribe.motion.generation import generate
 from roomscribe.motion.model import MotionModel
