@@ -125,6 +125,16 @@ def test_bad_pictures_are_named(tmp_path, file, content, cause):
         read_pictures([tmp_path])
 
 
+@pytest.mark.parametrize("side", [11_000, 30_000])
+def test_a_picture_that_declares_too_many_pixels_is_refused_unread(tmp_path, side):
+    jpeg = bytearray(cv2.imencode(".jpg", pattern("dots", 64))[1])
+    at = jpeg.index(b"\xff\xc0") + 5
+    jpeg[at : at + 4] = side.to_bytes(2, "big") * 2
+    (album(tmp_path, 3, cup="dots") / "cup/x.jpg").write_bytes(jpeg)
+    with pytest.raises(InputError, match=r"x\.jpg: has more than 120 megapixels"):
+        read_pictures([tmp_path])
+
+
 def test_empty_hands_alone_teach_nothing(tmp_path):
     with pytest.raises(InputError, match="no subfolder with pictures of an object"):
         list_pictures([album(tmp_path, nothing="dots")])

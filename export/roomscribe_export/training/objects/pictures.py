@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import io
+import math
 import unicodedata
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from roomscribe.errors import InputError
 from roomscribe.frames import Array
@@ -22,6 +26,7 @@ MIN_PICTURES = 3  # of a class
 MAX_PICTURES = 5000
 MAX_CLASSES = 100
 MAX_PICTURE_BYTES = 64 << 20
+MAX_PIXELS = 120 * 10**6
 SIDE_PX = 192
 
 _READABLE = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
@@ -69,10 +74,13 @@ def read_picture(path: Path) -> Array:
     with reading(path) as file:
         if path.stat().st_size > MAX_PICTURE_BYTES:
             raise InputError(f"{path}: is larger than {MAX_PICTURE_BYTES >> 20} MB")
-        try:
-            pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_COLOR)
-        except cv2.error:  # more pixels than OpenCV allows
-            pixels = None
+        content = file.read()
+    if (declared := _declared_pixels(content)) > MAX_PIXELS:
+        raise InputError(f"{path}: has more than {MAX_PIXELS // 10**6} megapixels; save it smaller")
+    try:
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if declared else None
+    except cv2.error:  # longer or wider than OpenCV allows
+        pixels = None
     if pixels is None:
         raise InputError(f"{path}: is damaged, or not a picture")
     side = min(pixels.shape[:2])
@@ -99,6 +107,18 @@ def surroundings(picture: Array, random: np.random.Generator) -> Array:
     side = int(random.integers(SIDE_PX // 5, SIDE_PX // 3))
     corner = np.ascontiguousarray(np.rot90(picture, int(random.integers(4)))[:side, :side])
     return corner if random.random() < 0.5 else cv2.merge([cv2.cvtColor(corner, cv2.COLOR_BGR2GRAY)] * 3)
+
+
+def _declared_pixels(content: bytes) -> float:
+    """By the header, or 0 without one. OpenCV would take gigabytes for a small file that declares so much."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of sizes under our limit, and of odd metadata
+        try:
+            return math.prod(Image.open(io.BytesIO(content)).size)
+        except Image.DecompressionBombError:
+            return math.inf
+        except (OSError, ValueError):
+            return 0
 
 
 def _pictures(folder: Path) -> Iterator[Path]:
