@@ -80,11 +80,11 @@ class Outbox:
         """Read them before entering the context."""
         return self._store.notes(kind)
 
-    def history(self, limit: int) -> Iterator[tuple[float, Event]]:
-        """The last events with their ages in seconds, oldest first. Read them before entering the context."""
-        for made_s, body in self._store.history(limit):
+    def history(self, limit: int, from_s: float = 0.0) -> Iterator[tuple[float, Event]]:
+        """The last events with their elapsed times, oldest first. Read them before entering the context."""
+        for made_s, body in self._store.history(limit, from_s):
             try:
-                yield self.clock.now_s() - made_s, Event.model_validate_json(body)
+                yield made_s, Event.model_validate_json(body)
             except ValueError:
                 log.warning("%s: skipped an unreadable event in the history", self._store.path)
 

@@ -18,10 +18,11 @@ from roomscribe.delivery.outbox import Outbox
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description, Event, RoomState
 from roomscribe.storage.schema import Note
-from roomscribe.storage.store import CARE
+from roomscribe.storage.store import CARE, MAX_HISTORY_EVENTS
 from roomscribe.web.board import Board, today
 
 PASS_EVERY_S = 1.0  # of the diary's time, while the room stays the same
+SAVE_COUNTS_EVERY_S = 60.0  # at most; a description between two saves is counted again from the history
 REVIEW_EVERY_S = 10.0
 REVIEW_NEWS_AFTER_S = 0.1  # so that the event has left first
 HAND_OVER_EVERY_S = 60.0
@@ -45,7 +46,7 @@ class Journal:
         self._settings, self._outbox, self._board, self.wording = settings, outbox, board, wording
         self._clock = outbox.clock
         self._room = RoomState(room="blind")
-        self._passed_s = self._review_due_s = self._handover_due_s = float("-inf")
+        self._passed_s = self._saved_s = self._review_due_s = self._handover_due_s = float("-inf")
         self._saved_tally: Tally | None = None  # the last that has been written at all
         try:
             self._care = next(map(_Care.model_validate_json, outbox.notes(CARE)), _Care())
@@ -56,13 +57,25 @@ class Journal:
                 "if a later release wrote them, upgrade Roomscribe"
             ) from error
         now_s = self._clock.now_s()
-        self._diary = Diary(tallies, now_s, self._clock.wall_s(now_s))
+        uncounted = self._uncounted(tallies[-1]) if tallies else []
+        self._diary = Diary(tallies + uncounted, now_s, self._clock.wall_s(now_s))
         self._shifts = Shifts(self._diary, settings.history.shift_starts, settings.history.keep_s)
         # The spare of a ruined database counts from an earlier beginning.
         self._care.raised_s = {key: min(at_s, now_s) for key, at_s in self._care.raised_s.items()}
-        outbox.put(spared=self._care.raised_s)
-        for age_s, event in outbox.history(RECALLED_EVENTS):
-            board.add(event, age_s)
+        outbox.put(notes=_notes(uncounted), spared=self._care.raised_s)
+        for made_s, event in outbox.history(RECALLED_EVENTS):
+            board.add(event, now_s - made_s)
+
+    def _uncounted(self, last: Tally) -> list[Tally]:
+        """A tally of the descriptions that were stored after the `last` one was, if a kill left any."""
+        history = self._outbox.history(MAX_HISTORY_EVENTS, from_s=last.made_s)
+        told = [(made_s, event.data) for made_s, event in history if isinstance(event.data, Description)]
+        if not (missed := told[sum(total.count for total in last.motions.values()) :]):
+            return []
+        diary = Diary([], now_s=told[-1][0] + 1e-4, wall_s=last.end_s)
+        for _, description in missed:
+            diary.add(description)
+        return diary.take_unsaved()
 
     @property
     def care_state(self) -> CareState:
@@ -86,8 +99,12 @@ class Journal:
                 self._diary.add(event.data)
                 self._board.add(event)
             # A quiet room is written once a tally. What a power cut takes of that counts as offline.
-            if events or care_changed or flush or self._diary.tallies[-1] is not self._saved_tally:
+            is_new_tally = self._diary.tallies[-1] is not self._saved_tally
+            counts_due = events and now_s - self._saved_s >= SAVE_COUNTS_EVERY_S
+            if care_changed or flush or is_new_tally or counts_due or any(isinstance(n, Alert) for n in news):
                 self._save(events, care, now_s)
+            elif events:
+                self._outbox.put(*events, spared=self._care.raised_s)
             if events or flush:
                 self._review_due_s = min(self._review_due_s, now_s + REVIEW_NEWS_AFTER_S * (not flush))
                 self._handover_due_s = now_s
@@ -101,9 +118,7 @@ class Journal:
         return bool(jump_s)
 
     def _save(self, events: list[Event], care: CareState, now_s: float) -> None:
-        notes = [
-            Note("tally", repr(t.made_s), t.model_dump_json(), t.made_s) for t in self._diary.take_unsaved()
-        ]
+        notes = _notes(self._diary.take_unsaved())
         if care != self._care.state:
             keys = [case.incident.incident for case in care.cases]
             self._care = _Care(
@@ -111,7 +126,7 @@ class Journal:
             )
             notes.append(Note(CARE, "", self._care.model_dump_json(), None))
         self._outbox.put(*events, notes=notes, spared=self._care.raised_s)
-        self._saved_tally = self._diary.tallies[-1]
+        self._saved_tally, self._saved_s = self._diary.tallies[-1], now_s
 
     def _review(self, now_s: float) -> None:
         history, wall_s = self._settings.history, self._clock.wall_s(now_s)
@@ -124,3 +139,7 @@ class Journal:
             self.handover = Handover(current=shifts[0], previous=previous).model_dump_json()
             self._handover_due_s = now_s + HAND_OVER_EVERY_S
         self._review_due_s = now_s + REVIEW_EVERY_S
+
+
+def _notes(tallies: Sequence[Tally]) -> list[Note]:
+    return [Note("tally", repr(each.made_s), each.model_dump_json(), each.made_s) for each in tallies]

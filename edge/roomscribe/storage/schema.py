@@ -7,7 +7,7 @@ import zlib
 from typing import NamedTuple
 
 FORMAT = 2
-PAGE_BYTES = 512  # the least: a commit writes whole pages, and flash is what wears out
+PAGE_BYTES = 1024  # wears flash least: a commit writes whole pages, and smaller ones are left half empty
 TYPES = ("roomscribe.description", "roomscribe.alert")  # by priority
 
 # An event is written once, for both outbox and history. Its acknowledgement changes `waiting` in place.

@@ -104,12 +104,12 @@ class Store:
             ]
         )
 
-    def history(self, limit: int) -> list[tuple[float, str]]:
+    def history(self, limit: int, from_s: float = 0.0) -> list[tuple[float, str]]:
         """Elapsed time and JSON of the last events, oldest first. Some may be past their time."""
-        query = "SELECT made_s, body FROM events ORDER BY seq DESC LIMIT ?"
-        return self._mending(lambda: [(at, unpack(body)) for at, body in self._db.execute(query, (limit,))])[
-            ::-1
-        ]
+        query = "SELECT made_s, body FROM events WHERE made_s >= ? ORDER BY seq DESC LIMIT ?"
+        return self._mending(
+            lambda: [(made_s, unpack(body)) for made_s, body in self._db.execute(query, (from_s, limit))]
+        )[::-1]
 
     def notes(self, kind: str) -> list[str]:
         query = "SELECT body FROM notes WHERE kind = ?"
