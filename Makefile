@@ -3,13 +3,17 @@ export ROOMSCRIBE_DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint faults check-boards check-boot vision starter benchmark
+.PHONY: demo test fuzz lint faults check-boards check-boot vision starter benchmark
 
 demo: .venv/demo.installed
 	@$(BIN)/roomscribe demo
 
 test: .venv/all.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Spoilt files for every parser; see docs/limits.md.
+fuzz: .venv/all.installed
+	$(BIN)/python -m tests.fuzz --seed $(or $(SEED),0) --count $(or $(COUNT),2000) $(TARGETS)
 
 lint: .venv/all.installed
 	$(BIN)/ruff check .
