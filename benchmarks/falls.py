@@ -1,6 +1,6 @@
 """Incidents on staged falls and on ordinary life, through the pipeline with the plain starter.
 
-python -m benchmarks.falls [depth] [skeletons] [ordinary] [speed]
+python -m benchmarks.falls [depth] [unseen] [unseen_vision] [skeletons] [ordinary] [speed]
 """
 
 from __future__ import annotations
@@ -16,12 +16,13 @@ import numpy as np
 from scipy.stats import chi2
 
 from benchmarks.common import DATA, cpu_s, table
-from benchmarks.vision_common import clips, frame_folder
+from benchmarks.vision_common import clips, frame_folder, vision_bundle
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
-from roomscribe.care.incidents import CareState, Timings
 from roomscribe.care.joints import JointGauge, looks
+from roomscribe.care.memory import CareState
 from roomscribe.care.sightings import Level
+from roomscribe.care.vigil import DOWN_S
 from roomscribe.care.watch import News, Watch
 from roomscribe.care.wording import Wording
 from roomscribe.events import FALL, Alert, Description
@@ -88,6 +89,54 @@ def depth() -> None:
     print(f"\nAlerts came {min(delays_s):.1f} to {max(delays_s):.1f} s after the first lying frame.")
 
 
+def _still(captures: list[Capture], start_s: float, seconds: int) -> list[Capture]:
+    """Back and forth over these captures, as often as a still room is looked at."""
+    cycle = captures + captures[-2:0:-1]
+    return [replace(cycle[n % len(cycle)], time_s=start_s + n / 2) for n in range(2 * seconds)]
+
+
+def _after_gap(pipeline: Pipeline, gap: str, before: list[Capture], after: list[Capture]) -> str:
+    pipeline.restart()
+    pipeline.restore(CareState())
+    for capture in _still(before, 0, 2) if gap != "first start" else ():
+        pipeline.feed(capture)
+    pipeline.pause()
+    if gap == "restart":
+        pipeline.restart()
+        pipeline.restore(CareState.model_validate_json(pipeline.care_state.model_dump_json()))
+    news = [item for capture in _still(after, 100, 11) for item in pipeline.feed(capture)]
+    state = pipeline.state
+    return "alert" if opened(news) else "doubt" if not state.floor_clear else "no alert"
+
+
+def unseen(
+    pipeline: Pipeline | None = None, gaps: tuple[str, ...] = ("restart", "pause", "first start")
+) -> None:
+    """A clip's first five frames, a gap, and then only its last five, for 11 s.
+
+    Clips are also played the other way round (<), unless the unit would remember someone on the floor.
+    """
+    results = defaultdict(list)
+    for clip, row in clips().items():
+        captures = list(read_frame_folder(frame_folder(clip)))
+        first, last = captures[:5], captures[-5:]
+        end = "fallen" if row["is_fall"] == "1" else "kneeling" if clip in ENDS_KNEELING else "not down"
+        for gap in gaps:
+            results[end, gap, _after_gap(pipeline or _pipeline(), gap, first, last)].append(clip)
+            if end == "not down" or gap == "first start":
+                results["not down", gap, _after_gap(pipeline or _pipeline(), gap, last, first)].append(
+                    clip + "<"
+                )
+    table(
+        ["After the gap", "Gap", "Result", "Clips", "Which"],
+        ([*key, len(names), " ".join(names) * (len(names) < 12)] for key, names in sorted(results.items())),
+    )
+
+
+def unseen_vision() -> None:
+    unseen(Pipeline(Bundle.read(vision_bundle())), ("restart", "first start"))
+
+
 def skeletons() -> None:
     with (MOTION / "tst_falls" / "labels.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -104,11 +153,11 @@ def judged(frames: Skeletons) -> tuple[News, float]:
 
     Also the seconds in which an alert could open: from the wait's length after the person is first up.
     """
-    gauge, watch = JointGauge(frames.person), Watch(_WORDING, "rules", Timings())
+    gauge, watch = JointGauge(frames.person), Watch(_WORDING, "rules")
     sightings = [*filter(None, map(gauge.feed, looks(frames))), gauge.finish()]
     news = [item for time_s, seen in sightings for item in watch.look(time_s, [seen])] + watch.finish()
     up_s = next((time_s for time_s, seen in sightings if seen.level is Level.UP), np.inf)
-    return news, max(frames.time_s[-1] - up_s - Timings().down_s, 0.0)
+    return news, max(frames.time_s[-1] - up_s - DOWN_S, 0.0)
 
 
 def ordinary() -> None:
@@ -147,6 +196,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (depth, skeletons, ordinary, speed)}
+    PARTS = {part.__name__: part for part in (depth, unseen, unseen_vision, skeletons, ordinary, speed)}
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import starmap
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
-from roomscribe.care.incidents import CareState, Timings
-from roomscribe.care.joints import JointGauge, looks
+from roomscribe.care.census import Census
+from roomscribe.care.joints import LOOKS_HZ, JointGauge, looks
+from roomscribe.care.memory import CareState
 from roomscribe.care.outlines import sight
 from roomscribe.care.sightings import Sighting
-from roomscribe.care.since import Since
 from roomscribe.care.watch import News, Watch
 from roomscribe.care.wording import Wording
 from roomscribe.describer import Describer
 from roomscribe.errors import InputError
-from roomscribe.events import Description, PersonState, Posture, RoomPlan, RoomState
+from roomscribe.events import Description, Posture, RoomPlan, RoomState
 from roomscribe.frames import Array, Skeletons
 from roomscribe.motion.body import fit_whole
-from roomscribe.motion.follower import Action, Follower
+from roomscribe.motion.follower import HOP_S, Action, Follower
 from roomscribe.motion.model import MotionModel
 from roomscribe.perception.runtime import CPU
 from roomscribe.scene import Scene
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from roomscribe.perception.observer import Observer
 
 BLIND_AFTER_S = 5.0
+_LEFT_AFTER_S = 2.0  # a skeleton's track is over once others have gone on for this long without it
 
 
 class Pipeline:
@@ -42,7 +43,6 @@ class Pipeline:
         recording: str | None = None,
         providers: Sequence[str] = (CPU,),
         language: str = "en",
-        timings: Timings | None = None,
     ) -> None:
         if not bundle.has("motion"):
             raise InputError(
@@ -52,20 +52,19 @@ class Pipeline:
         self._describer = Describer(bundle, language)
         self._bundle, self._providers = bundle, providers
         self._observer: Observer | None = None  # from the first capture on
-        self._scene: Scene | None = None
-        self._watch = Watch(Wording.of(bundle, language), bundle.name, timings or Timings())
-        self._recording = recording
+        self._watch = Watch(Wording.of(bundle, language), bundle.name)
+        self._care = CareState()
         self.restart(recording)
 
     def restart(self, recording: str | None = None) -> None:
-        """Starts afresh on another stream. Incidents stay open."""
-        self._watch.restart(recording, same_room=self._is_live_camera and recording is None)
+        """Starts afresh on another stream. Whoever was down stays down, and the layout is kept."""
+        self._watch.restart(recording)
         self._recording = recording
         self._followers: dict[int, Follower] = {}
         self._gauges: dict[int, JointGauge] = {}  # of people who come as skeletons alone
-        self._scene = None
-        self._since = Since()
-        self._state: RoomState | None = None  # kept, as it is asked for at every capture
+        self._fed_s: dict[int, float] = {}  # and when they last came
+        self._scene: Scene | None = None
+        self._census = Census()
         self._blind, self._now_s = True, 0.0
         if self._observer:
             self._observer.restart()
@@ -78,11 +77,29 @@ class Pipeline:
 
     def tick(self, silent_s: float) -> News:
         """Tells how long no frame has come. After BLIND_AFTER_S, open actions end and the room is `blind`."""
-        return self._go_blind() if silent_s >= BLIND_AFTER_S and not self._blind else []
+        return self.pause() if silent_s >= BLIND_AFTER_S and not self._blind else []
+
+    def pause(self) -> News:
+        """Ends the open actions. The room is `blind` until the next frame, and whoever is down stays down."""
+        news = [item for gauge in self._gauges.values() for item in self._judge(gauge.finish())]
+        for person, follower in self._followers.items():
+            news += self._tell(follower.finish(), person)
+        if not self._blind:
+            self._note(self._now_s, blind=True)
+        return news
 
     def finish(self) -> News:
-        """Ends the stream, or pauses a live camera. The room is `blind` until the next frame."""
-        return self._go_blind() + ([] if self._is_live_camera else self._watch.finish())
+        """Ends the stream. A live camera's room goes on without it, so that is only a `pause`."""
+        live = self._recording is None and not self._gauges
+        return self.pause() + ([] if live else self._watch.finish())
+
+    @property
+    def due_s(self) -> float:
+        """Frames before this time, on the source's clock, bring no event and may wait."""
+        if self._blind or not self._gauges:
+            return -math.inf
+        ahead_s = 1 / LOOKS_HZ if self._watch.is_busy else HOP_S
+        return min([self._now_s + ahead_s, *(f.due_s for f in self._followers.values() if f.in_view)])
 
     def pass_time(self, elapsed_s: float) -> News:
         """Tells the monotonic seconds since the last call, whether or not frames come.
@@ -104,11 +121,17 @@ class Pipeline:
 
     @property
     def care_state(self) -> CareState:
-        return self._watch.incidents.state
+        """The same object for as long as nothing in it changes."""
+        care, incidents = self._care, self._watch.incidents
+        now = incidents.cases, incidents.opened, self._watch.waiting
+        if now != (care.cases, care.opened, care.waiting):
+            self._care = CareState(cases=now[0], opened=now[1], waiting=now[2], layout=care.layout)
+        return self._care
 
     def restore(self, state: CareState) -> None:
-        """Replaces the incidents, before the first frame."""
+        """Replaces all that is remembered of the room, before the first frame."""
         self._watch.restore(state)
+        self._care = state
 
     def adopt(self, successor: Pipeline) -> News:
         """Goes on with the models of a pipeline that has seen nothing. All that is known of the room stays.
@@ -121,7 +144,7 @@ class Pipeline:
             self._observer.adopt(successor._eyes)
         else:
             self._observer = successor._observer
-        self._bundle, self._state = successor._bundle, None
+        self._bundle = successor._bundle
         actions = {person: follower.adopt(self._motion) for person, follower in self._followers.items()}
         return [item for person, ended in actions.items() for item in self._tell(ended, person)]
 
@@ -142,21 +165,9 @@ class Pipeline:
 
     @property
     def state(self) -> RoomState:
-        incidents, scene = self._watch.incidents.current, self._scene
-        if self._state is None or self._state.incidents != incidents:
-            room = self._room
-            self._state = RoomState(
-                room=room,
-                people=tuple(starmap(self._person_state, self._postures().items()))
-                if room != "blind"
-                else (),
-                describing=scene is None or self._eyes.describing,
-                fault=scene.fault if scene else None,
-                floor_found=scene is None or room == "blind" or scene.floor_found,
-                since_s=self._since.of("room"),
-                incidents=incidents,
-            )
-        return self._state
+        activities = {p: f.activity for p, f in self._followers.items() if not self._watch.is_down(p)}
+        describing = self._scene is None or self._eyes.describing
+        return self._census.state(activities, describing, self._watch.incidents.current)
 
     @property
     def plan(self) -> RoomPlan | None:
@@ -166,8 +177,7 @@ class Pipeline:
     @property
     def figures(self) -> dict[int, Array]:
         """Each person's latest pose: (14, 3) metres, upright, hips over the origin, lowest joint at y = 0."""
-        poses = {person: f.latest[-1:].pose[0] for person, f in self._followers.items() if f.latest}
-        return {person: pose - (0, pose[:, 1].min(), 0) for person, pose in poses.items()}
+        return {person: f.figure for person, f in self._followers.items() if f.figure is not None}
 
     @property
     def _eyes(self) -> Observer:
@@ -178,45 +188,41 @@ class Pipeline:
             self._bundle = replace(self._bundle, members={})  # all is loaded, and the networks are 20 MB
         return self._observer
 
-    @property
-    def _is_live_camera(self) -> bool:
-        return self._scene is not None and self._recording is None
-
     def _see_joints(self, look: Skeletons) -> News:
         if look.person not in self._gauges:
             self._gauges[look.person] = JointGauge(look.person)
         news = self._judge(self._gauges[look.person].feed(look)) + self._follow(look)
-        self._note(float(look.time_s[-1]), blind=False)
+        now_s = self._fed_s[look.person] = look.time_s.item(-1)
+        for person in [person for person, fed_s in self._fed_s.items() if now_s - fed_s > _LEFT_AFTER_S]:
+            del self._fed_s[person], self._gauges[person]
+            news += self._see_off(person)
+        self._note(now_s, blind=False)
         return news
 
     def _see_capture(self, capture: Capture) -> News:
-        before, scene = self._scene, self._eyes.see(capture)
+        if (before := self._scene) is None:
+            self._eyes.recall(self._care.layout, self._watch.missing)
+        scene = self._eyes.see(capture)
         if before and not (self._blind or scene.fresh or scene.fault or before.fault):
             return []
         self._scene = scene
+        if scene.layout and scene.layout is not self._care.layout:
+            self._care = self._care.model_copy(update={"layout": scene.layout})
         sightings = [sight(seen, scene.floor_found) for seen in scene.people if scene.fresh]
         news = self._watch.look(scene.time_s, sightings)
         news += [item for block in scene.skeletons for item in self._follow(block)]
         present = {seen.person for seen in scene.people}
-        for person, follower in list(self._followers.items()):
-            news += self._tell(
-                follower.pass_time(scene.time_s) if person in present else follower.finish(), person
-            )
-            if person not in present:
-                del self._followers[person]
-                self._eyes.forget(person)
+        for person, follower in self._followers.items():
+            news += self._tell(follower.pass_time(scene.time_s), person)
         for person in sorted({seen.person for seen in before.people} - present) if before else ():
-            news += self._watch.lose(person)
+            news += self._see_off(person)
+            self._eyes.forget(person)
         self._note(scene.time_s, blind=False)
         return news
 
-    def _go_blind(self) -> News:
-        news = [item for gauge in self._gauges.values() for item in self._judge(gauge.finish())]
-        for person, follower in self._followers.items():
-            news += self._tell(follower.finish(), person)
-        if not self._blind:
-            self._note(self._now_s, blind=True)
-        return news
+    def _see_off(self, person: int) -> News:
+        follower = self._followers.pop(person, None)
+        return self._tell(follower.finish() if follower else [], person) + self._watch.lose(person)
 
     def _judge(self, look: tuple[float, Sighting] | None) -> News:
         return self._watch.look(look[0], look[1:]) if look else []
@@ -230,8 +236,8 @@ class Pipeline:
         return self._watch.screen([self._describe(action, person) for action in actions]) if actions else []
 
     def _note(self, now_s: float, blind: bool) -> None:
-        self._now_s, self._blind, self._state = now_s, blind, None
-        self._since.note(now_s, dict([("room", self._room), *self._postures().items()]))
+        self._now_s, self._blind = now_s, blind
+        self._census.note(now_s, self._postures(), self._scene, blind)
 
     def _longest_seen(self, captures: Iterable[Capture]) -> Skeletons:
         if not self._eyes.describing:
@@ -250,29 +256,12 @@ class Pipeline:
     def _nobody(self) -> InputError:
         return InputError(f"{self._recording or 'the recording'}: no frame shows a person's trunk")
 
-    @property
-    def _room(self) -> Literal["watching", "empty", "blind"]:
-        if self._blind or (self._scene and (self._scene.fault or not self._scene.plan)):
-            return "blind"
-        return "watching" if self._postures() else "empty"
-
     def _postures(self) -> dict[int, Posture]:
         """Of everyone in view: the skeleton's while there is one, and otherwise the outline's."""
         if self._scene is None:
             return {person: f.posture for person, f in self._followers.items() if f.in_view}
         fitted = {person: f.posture for person, f in self._followers.items() if f.latest}
         return {seen.person: fitted.get(seen.person, seen.posture) for seen in self._scene.people}
-
-    def _person_state(self, person: int, posture: Posture) -> PersonState:
-        follower, measured = self._followers.get(person), self._scene and self._scene.floor_found
-        tops_m = {seen.person: seen.top_height_m for seen in self._scene.people} if self._scene else {}
-        return PersonState(
-            person=person,
-            posture=posture,
-            activity=follower.activity if follower and not self._watch.is_down(person) else None,
-            height_m=round(tops_m[person], 1) if measured else None,
-            since_s=self._since.of(person),
-        )
 
     def _describe(self, action: Action, person: int) -> Description:
         held = self._observer.held(person, action.start_s, action.end_s) if self._observer else None

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pydantic import BaseModel, ConfigDict
+
 from roomscribe.events import Fault, Posture, RoomPlan
 from roomscribe.frames import Skeletons
 
@@ -30,6 +32,7 @@ class Person:
     top_in_view: bool  # False: it may be taller than both heights say, as when only a leaver's legs show
     occluded: bool  # something nearer hides its lower part, so `median_height_m` is too high
     sank: bool = False  # not `visible`, as they went down behind something, and not onto or into it
+    seat_under: bool = False  # the room has a seat or a bed where they are
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,15 @@ class Departure:
 
     last: Person
     inside_view: bool  # it vanished behind or into something, or through a door; not over the image's edge
+
+
+class Layout(BaseModel):
+    """The numbers of the 20 cm squares of floor that have something on them. People are left out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    low: frozenset[int]  # things no higher than a lying body
+    tall: frozenset[int]  # walls and furniture, by which the room is known again
 
 
 @dataclass(frozen=True)
@@ -50,5 +62,7 @@ class Scene:
     skeletons: tuple[Skeletons, ...] = ()  # one frame each, of those whose pose is known
     departures: tuple[Departure, ...] = ()
     floor_found: bool = False  # False: heights are from a guessed floor, and must not be relied on
+    floor_clear: bool = True  # False: something lies there that cannot be told from a person
     fault: Fault | None = None  # with a fault, `people` are the last that were seen
     plan: RoomPlan | None = None
+    layout: Layout | None = None  # changes seldom

@@ -249,6 +249,16 @@ def test_after_a_restart_a_carer_closes_nothing_and_the_resident_has_no_second_i
     assert len({item.incident for item in room.news if isinstance(item, Alert)}) == 1
 
 
+def test_kneeling_upright_closes_nothing_but_a_chair_does():
+    room = fallen(furniture=chair(1.0, 3.7))
+    room.play(2, lambda t: standing(*MIDDLE, 0.6 + 0.7 * t))
+    room.wait(6, standing(*MIDDLE, 1.3))
+    assert alerts(room.news) == [OPEN]
+    room.walk(MIDDLE, (0.5, 3.4), body=lambda x, z: standing(x, z, 1.3))
+    room.wait(4, seated(0.9, 3.65, 0.45))
+    assert alerts(room.news) == [OPEN, CLOSED]
+
+
 def test_two_people_down_are_two_incidents():
     room, first = fallen(), lying(*MIDDLE)
     room.walk((3.4, 4.2), (0.5, 4.2), first, speed=1.2)

@@ -1,10 +1,24 @@
 """From open to closed, through acknowledgements, blindness and restarts."""
 
+from dataclasses import replace
+
 import pytest
 
-from roomscribe.care.incidents import CareState, Timings
+from roomscribe.care.memory import CareState
 from roomscribe.pipeline import BLIND_AFTER_S, Pipeline
-from tests.care.acting import FALLS, GETS_UP, LYING, STANDING, acted, alerts, starter, watched
+from tests.care.acting import (
+    FALLS,
+    FLOOR_SITTING,
+    GETS_UP,
+    KNEELING,
+    LYING,
+    NOBODY,
+    STANDING,
+    acted,
+    alerts,
+    starter,
+    watched,
+)
 
 
 @pytest.fixture
@@ -95,9 +109,47 @@ def test_a_recording_that_ends_after_a_fall_tells_of_it_but_pages_nobody():
     assert not waited(pipeline, 60)
 
 
-def test_the_wait_can_be_set():
-    pipeline = Pipeline(starter(), timings=Timings(down_s=3))
-    assert alerts(pipeline.feed(acted(*FALLS, (LYING, 4)))) == [("fall", "open")]
+@pytest.mark.parametrize(
+    ("steps", "kind"), [(FALLS, "fall"), ([(STANDING, 3), (KNEELING, 2), (LYING, 3)], "on_floor")]
+)
+def test_a_kill_within_the_wait_loses_no_alert(steps, kind):
+    pipeline = Pipeline(starter(), "story")
+    assert not alerts(pipeline.feed(acted(*steps, (LYING, 1))) + pipeline.pause())
+    pipeline = rebooted(rebooted(pipeline))
+    assert alerts(pipeline.pass_time(0.1)) == [(kind, "open")]
+    assert not pipeline.care_state.waiting
+
+
+def test_failures_in_a_row_within_the_wait_lose_no_alert():
+    pipeline = Pipeline(starter())
+    pipeline.feed(acted(*FALLS, (LYING, 1)))
+    pipeline.restart()
+    pipeline.restart()
+    assert alerts(pipeline.pass_time(8)) == [("fall", "open")]
+
+
+def test_a_restless_wait_is_stored_a_few_times_and_getting_up_clears_it():
+    pipeline, stored = Pipeline(starter()), []
+    frames = acted(*FALLS, (LYING, 1), *[(FLOOR_SITTING, 0.7), (LYING, 0.7)] * 2, *GETS_UP)
+    for start in range(0, len(frames), 3):
+        pipeline.feed(frames[start : start + 3])
+        stored += [pipeline.care_state] * (not stored or pipeline.care_state is not stored[-1])
+    assert [len(state.waiting) for state in stored] == [0, 1, 0]
+
+
+def test_a_brisk_lie_down_at_the_end_of_a_recording_is_not_called_a_fall():
+    _, (said,) = watched((STANDING, 3), (FLOOR_SITTING, 0.7), (FLOOR_SITTING, 0.6), (LYING, 1), (LYING, 0.5))
+    assert (said.motion, said.sentence) == (None, "a person is on the floor")
+
+
+def test_tracks_that_have_ended_leave_the_state_but_not_their_incident():
+    pipeline = Pipeline(starter())
+    pipeline.feed(acted(*FALLS, (LYING, 1)))
+    for person in range(2, 5):
+        frames = acted((STANDING - (3, 0, 0), 3), (NOBODY, 0.1), start_s=4 * person)
+        pipeline.feed(replace(frames, person=person))
+    assert [seen.person for seen in pipeline.state.people] == [4]
+    assert [incident.person for incident in pipeline.state.incidents] == [1]
 
 
 def test_a_test_alert_is_marked_repeats_and_ends_with_its_acknowledgement():

@@ -2,59 +2,38 @@
 
 from __future__ import annotations
 
+import math
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from roomscribe.care.memory import CareState, Case, Waiting
+from roomscribe.events import Alert, Incident, Spot
 
-from roomscribe.events import Alert, Incident, Kind, Spot
+__all__ = ["CareState", "Incidents"]
 
-
-@dataclass(frozen=True)
-class Timings:
-    down_s: float = 8.0  # longer than picking something up; short for someone who is hurt
-    repeat_s: float = 30.0  # until acknowledged
-    remind_s: float = 300.0  # from an acknowledgement, if nobody has got the person up
-
-
-class Case(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    incident: Incident
-    place: Spot | None = None  # where they are down, to know them again after a restart; None in a test
-
-
-class CareState(BaseModel):
-    """What must outlast the process. It changes only when an incident does."""
-
-    model_config = ConfigDict(frozen=True)
-
-    version: Literal[1] = 1
-    cases: tuple[Case, ...] = ()
-    opened: int = 0  # incidents so far
+REPEAT_S = 30.0  # until acknowledged
+REMIND_S = 300.0  # from an acknowledgement, if nobody has got the person up
+_CRAWLED_M = 0.6  # a stored place is rewritten once it is this far out
 
 
 class Incidents:
     """Those that are not closed. A command for any other, or one given twice, does nothing."""
 
-    def __init__(self, say: Callable[[str], str], timings: Timings) -> None:
-        self._say, self._timings = say, timings
+    def __init__(self, say: Callable[[str], str]) -> None:
+        self._say = say
         self.restore(CareState())
 
     def restore(self, state: CareState) -> None:
         """Nobody knows how long the unit was off, so whatever is unacknowledged is due at once."""
         self._cases = {case.incident.incident: case for case in state.cases}
-        self._opened = state.opened
+        self.opened = state.opened
         self._due_s = {
-            key: 0.0 if case.incident.status == "open" else self._timings.remind_s
-            for key, case in self._cases.items()
+            key: 0.0 if case.incident.status == "open" else REMIND_S for key, case in self._cases.items()
         }
 
     @property
-    def state(self) -> CareState:
-        return CareState(cases=tuple(self._cases.values()), opened=self._opened)
+    def cases(self) -> tuple[Case, ...]:
+        return tuple(self._cases.values())
 
     @property
     def current(self) -> tuple[Incident, ...]:
@@ -63,21 +42,25 @@ class Incidents:
     def __contains__(self, key: str | None) -> bool:
         return key in self._cases
 
-    def open(
-        self, kind: Kind, hidden: bool, person: int, place: Spot, at_s: float, recording: str | None
-    ) -> Alert:
+    def open(self, down: Waiting, person: int, at_s: float, recording: str | None) -> Alert:
         """A replay's ids follow from the recording, so that it gives the same events every time."""
-        name = f"{recording} {self._opened} {at_s:.3f}"
+        name = f"{recording} {self.opened} {at_s:.3f}"
         incident = Incident(
             incident=str(uuid.uuid5(uuid.NAMESPACE_URL, name) if recording else uuid.uuid4()),
-            kind=kind,
+            kind=down.kind,
             status="open",
             at_s=round(at_s, 3),
-            sentence=self._say("hidden" if hidden else kind),
+            sentence=self._say("hidden" if down.hidden else down.kind),
             person=person,
             recording=recording,
         )
-        return self._add(Case(incident=incident, place=(round(place[0], 1), round(place[1], 1))))
+        return self._add(Case(incident=incident, place=down.place))
+
+    def follow(self, key: str, place: Spot) -> None:
+        """Notes where they are down now."""
+        case = self._cases[key]
+        if not case.place or math.dist(case.place, place) > _CRAWLED_M:
+            self._cases[key] = Case(incident=case.incident, place=rounded(place))
 
     def test(self, at_s: float) -> list[Alert]:
         """There is one test at a time: asking again raises it again."""
@@ -101,7 +84,7 @@ class Incidents:
 
     def raise_again(self, key: str) -> list[Alert]:
         """It is open again, even if it was acknowledged."""
-        self._due_s[key] = self._timings.repeat_s
+        self._due_s[key] = REPEAT_S
         incident = self._change(key, status="open", repeat=self._cases[key].incident.repeat + 1)
         return [Alert(**dict(incident))]
 
@@ -109,7 +92,7 @@ class Incidents:
         """A test has then proved the chain, and is closed as well."""
         if key not in self or self._cases[key].incident.status != "open":
             return []
-        self._due_s[key] = self._timings.remind_s
+        self._due_s[key] = REMIND_S
         incident = self._change(key, status="acknowledged")
         alerts = [self._news(incident, "acknowledged")]
         return alerts + self.close(key, by_staff=True) if incident.test else alerts
@@ -122,9 +105,9 @@ class Incidents:
         return [self._news(incident, "closed_by_staff" if by_staff else "closed_up")]
 
     def _add(self, case: Case) -> Alert:
-        self._opened += 1
+        self.opened += 1
         self._cases[case.incident.incident] = case
-        self._due_s[case.incident.incident] = self._timings.repeat_s
+        self._due_s[case.incident.incident] = REPEAT_S
         return Alert(**dict(case.incident))
 
     def _change(self, key: str, **changes: object) -> Incident:
@@ -135,3 +118,7 @@ class Incidents:
     def _news(self, incident: Incident, wording: str) -> Alert:
         sentence = self._say("test" if incident.test else wording)
         return Alert.model_validate(dict(incident, sentence=sentence))
+
+
+def rounded(place: Spot) -> Spot:
+    return round(place[0], 1), round(place[1], 1)

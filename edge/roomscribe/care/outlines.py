@@ -10,7 +10,7 @@ SEAT_M = 0.36  # most of a body on the floor is below this, and most of one on t
 CLEAR_M = 0.23  # a seat on the floor puts a quarter of the body below this; a squat, only the feet
 FLAT_TOP_M = 0.75  # raised knees, or a head propped on an elbow
 FLOOR_SITTER_M = 1.0  # the top of a tall adult who sits on the floor; on a chair, a short one is higher
-KNEELER_M = 1.25
+KNEELER_M, TALL_KNEELER_M = 1.25, 1.4  # the top of someone who kneels upright
 STRETCHED_M = 0.75  # along the floor; longer than any squat
 SCRAP_M2, SCRAP_M = 0.15, 0.5  # smaller and shorter than this may be a leaver's foot, or a bag
 
@@ -20,7 +20,8 @@ def sight(seen: Person, floor_found: bool) -> Sighting:
     upper_m = min((seen.median_height_m + seen.top_height_m) / 2, 0.8 * seen.top_height_m)
     level = _level(seen) if floor_found else Level.UNSURE
     screened = seen.occluded and level is Level.LOW
-    return Sighting(seen.person, level, upper_m - LYING_M, seen.position, seen.visible, screened)
+    may_kneel = seen.top_height_m < TALL_KNEELER_M and seen.posture != "lying" and not seen.seat_under
+    return Sighting(seen.person, level, upper_m - LYING_M, seen.position, seen.visible, screened, may_kneel)
 
 
 def _level(seen: Person) -> Level:

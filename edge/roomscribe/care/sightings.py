@@ -26,3 +26,4 @@ class Sighting:
     place: Spot = (0.0, 0.0)
     visible: bool = True  # False: height and place are the last that were seen
     screened: bool = False  # something hides the part of them that may be on the floor
+    may_kneel: bool = False  # `UP` at a seated height, but with no seat in sight

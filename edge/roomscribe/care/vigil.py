@@ -6,11 +6,14 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+from roomscribe.care.memory import Waiting
 from roomscribe.care.sightings import Level, Sighting
 from roomscribe.events import Description, Spot
 
+DOWN_S = 8.0  # until an alert: longer than picking something up; short for someone who is hurt
 # A fall covers most of the way to the floor in one second. Whoever lies down stops on a knee or a hand.
 FALL_S, FALL_SHARE = 1.1, 2 / 3
+SHEER_SHARE = 0.8  # of the whole descent, in that second; a brisk lie-down has a second stage
 FALL_M = 0.3  # the least: out of a low bed
 BEFORE_S = 6.0  # the way to the floor is measured from the highest point in this time
 LANDING_S = 1.5  # from a fast drop to lying still; legs fly up and bounce
@@ -34,6 +37,21 @@ class Spell:
     fast: bool = False
     hidden: bool = False
     incident: str | None = None  # stays when staff close it, so that it does not open again
+    stored: Waiting | None = None  # what a restart must know of it, until it is an incident
+    from_m: float = 0.0  # the heights that the descent began and ended at
+    to_m: float = math.inf
+    drop_m: float = 0.0  # the most in FALL_S
+
+    @staticmethod
+    def resumed(down: Waiting) -> Spell:
+        """After a restart. Nobody knows how long the unit was off, so the wait is over."""
+        fast = down.kind == "fall"
+        return Spell(down.place, lasted_s=DOWN_S, down_s=DOWN_S, fast=fast, hidden=down.hidden, stored=down)
+
+    @property
+    def sheer(self) -> bool:
+        """Whether it came down in one go."""
+        return self.drop_m >= SHEER_SHARE * (self.from_m - self.to_m)
 
     @property
     def fell(self) -> bool:
@@ -64,6 +82,7 @@ class Vigil:
         self._heights: deque[tuple[float, float]] = deque()  # (time, height) over BEFORE_S
         self._last: Sighting | None = None  # the last that showed them
         self._falling_s = -math.inf  # when they last came down as fast as in a fall
+        self._fall_m = 0.0  # and how far, in FALL_S
         self._up_s = self._off_floor_s = 0.0
 
     def is_displaced_by(self, seen: Sighting) -> bool:
@@ -106,7 +125,8 @@ class Vigil:
         # Being up must be seen: time out of sight does not count.
         elapsed_s = min(elapsed_s, UP_S / 2)
         if level is not Level.UNSURE:
-            self._up_s = self._up_s + elapsed_s if before is level is Level.UP else 0.0
+            up = before is level is Level.UP and not self._may_still_kneel(seen)
+            self._up_s = self._up_s + elapsed_s if up else 0.0
             self._off_floor_s = 0.0 if Level.DOWN in (before, level) else self._off_floor_s + elapsed_s
         spell = self.spell
         if spell and (self._up_s if spell.firm and not dismissed else self._off_floor_s) >= UP_S:
@@ -114,19 +134,28 @@ class Vigil:
             return spell
         return None
 
-    def is_due(self, down_s: float) -> bool:
-        """Whether they have been down for this long, with no incident yet."""
+    def is_due(self) -> bool:
+        """Whether they have been down for DOWN_S, with no incident yet."""
         spell = self.spell
-        if not spell or spell.incident or spell.lasted_s < down_s:
+        if not spell or spell.incident or spell.lasted_s < DOWN_S:
             return False
         return spell.firm and not self.is_rising
+
+    def _may_still_kneel(self, seen: Sighting) -> bool:
+        """Kneeling upright is as tall as sitting. It closes no incident, unless they move off like that."""
+        spell = self.spell
+        return bool(
+            seen.may_kneel and spell and spell.incident and math.dist(seen.place, spell.place) < STRIDE_M
+        )
 
     def _note_height(self, now_s: float, seen: Sighting) -> None:
         self._last = seen
         self._heights.append((now_s, seen.height_m))
         while not 0 <= now_s - self._heights[0][0] <= BEFORE_S:
             self._heights.popleft()
-        if self._drop_m(FALL_S) > max(FALL_M, FALL_SHARE * self._highest_m):
+        drop_m = self._drop_m(FALL_S)
+        if drop_m > FALL_M and drop_m > FALL_SHARE * self._highest_m:
+            self._fall_m = max(drop_m, self._fall_m * self._just_fell(now_s))
             self._falling_s = now_s
 
     def _settle(self, now_s: float, seen: Sighting) -> Level:
@@ -141,12 +170,15 @@ class Vigil:
         hidden = seen.screened or not seen.visible
         if not self.spell:
             self.spell = Spell(seen.place, self._descent_began_s(now_s), now_s, hidden=hidden)
+            self.spell.from_m = self._highest_m
             # The end of a hidden descent is not seen, so its speed must tell.
             self.spell.fast = not seen.visible and self._drop_m(FALL_S / 2) > 1.5 * DROPPING_M
         self.level, spell = Level.DOWN, self.spell
         spell.last_down_s, spell.place = now_s, seen.place
         spell.hidden = spell.hidden and hidden
-        spell.fast = spell.fast or (spell.lasted_s < LANDING_S and self._just_fell(now_s))
+        spell.to_m = min(spell.to_m, seen.height_m)
+        if spell.lasted_s < LANDING_S and self._just_fell(now_s):
+            spell.fast, spell.drop_m = True, max(spell.drop_m, self._fall_m)
 
     def _just_fell(self, now_s: float) -> bool:
         return 0 <= now_s - self._falling_s < LANDING_S
@@ -160,7 +192,12 @@ class Vigil:
         if not self._heights:
             return 0.0
         last_s, last_m = self._heights[-1]
-        return max(height for time_s, height in self._heights if last_s - time_s < within_s) - last_m
+        highest_m = last_m
+        for time_s, height_m in reversed(self._heights):
+            if last_s - time_s >= within_s:
+                break
+            highest_m = max(highest_m, height_m)
+        return highest_m - last_m
 
     def _descent_began_s(self, now_s: float) -> float:
         """When they were last near the height that they came down from."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from roomscribe.care.incidents import CareState, Incidents, Timings
+from roomscribe.care.incidents import Incidents, rounded
+from roomscribe.care.memory import CareState, Waiting
 from roomscribe.care.sightings import Level, Sighting
-from roomscribe.care.vigil import Spell, Vigil
+from roomscribe.care.vigil import SURE_S, Spell, Vigil
 from roomscribe.care.wording import Wording
 from roomscribe.events import FALL, Alert, Description, Kind, Spot
 
@@ -21,10 +22,10 @@ News = list[Description | Alert]
 class Watch:
     """A spell on the floor outlives its track. Only a track that takes it over can end it."""
 
-    def __init__(self, wording: Wording, model: str, timings: Timings) -> None:
-        self.incidents = Incidents(lambda key: self._wording.say(key), timings)
+    def __init__(self, wording: Wording, model: str) -> None:
+        self.incidents = Incidents(lambda key: self._wording.say(key))
         self.recording: str | None = None
-        self._wording, self._model, self._timings = wording, model, timings
+        self._wording, self._model = wording, model
         self.restore(CareState())
 
     def adopt(self, successor: Watch) -> None:
@@ -36,14 +37,29 @@ class Watch:
         self.incidents.restore(state)
         self._vigils: dict[int, Vigil] = {}
         self._lost = [Vigil(0, Spell(c.place, incident=c.incident.incident)) for c in state.cases if c.place]
+        self._lost += [Vigil(0, Spell.resumed(down)) for down in state.waiting]
         self._withheld: list[Description] = []  # until it is known whether they tell of a fall
         self._ended: dict[int, Spell] = {}  # each person's last fall or incident
         self._now_s = 0.0
 
-    def restart(self, recording: str | None, same_room: bool) -> None:
-        """Track numbers start again. In the `same_room`, spells that are no incident yet go on too."""
-        spells = [vigil.spell for vigil in self._everyone if vigil.spell]
-        self._lost = [Vigil(0, spell) for spell in spells if same_room or spell.incident]
+    @property
+    def waiting(self) -> tuple[Waiting, ...]:
+        spells = (vigil.spell for vigil in self._everyone)
+        return tuple(spell.stored for spell in spells if spell and spell.stored and not spell.incident)
+
+    @property
+    def missing(self) -> list[Spot]:
+        """Where people were down who have no track now."""
+        return [vigil.spell.place for vigil in self._lost if vigil.spell]
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the next look may bring news."""
+        return bool(self._withheld) or any(vigil.spell for vigil in self._everyone)
+
+    def restart(self, recording: str | None) -> None:
+        """Track numbers start again. Spells go on without their tracks."""
+        self._lost = [Vigil(0, v.spell) for v in self._everyone if _outlives_track(v)]
         self._vigils, self._withheld, self._ended, self.recording = {}, [], {}, recording
 
     def look(self, now_s: float, sightings: Iterable[Sighting]) -> News:
@@ -56,8 +72,6 @@ class Watch:
 
     def wait(self, elapsed_s: float) -> list[Alert]:
         """Time in which a live camera gives no frames."""
-        if not elapsed_s:
-            return []
         for vigil in self._everyone:
             vigil.wait(elapsed_s)
         return self._due()
@@ -67,7 +81,7 @@ class Watch:
         news: News = []
         vigil = self._vigils.pop(person, None)
         if vigil and (spell := vigil.spell):
-            if spell.incident or (not vigil.is_rising and (spell.firm or vigil.level is Level.DOWN)):
+            if _outlives_track(vigil):
                 self._lost.append(vigil)
             else:
                 news = self._end(vigil, spell)
@@ -76,7 +90,7 @@ class Watch:
 
     def finish(self) -> News:
         """A recording has ended. Nobody knows what came next, so a fall too recent to alert is described."""
-        news: News = []
+        news: News = [*self._due()]
         for vigil in self._everyone:
             if (spell := vigil.spell) and not spell.incident:
                 vigil.spell = None
@@ -107,6 +121,8 @@ class Watch:
             self._lost.remove(lost)
         key = vigil.spell.incident if vigil.spell else None
         ended = vigil.see(self._now_s, seen, dismissed=key is not None and key not in self.incidents)
+        if key and key in self.incidents and vigil.spell:
+            self.incidents.follow(key, vigil.spell.place)
         return self._end(vigil, ended) if ended else []
 
     def _lost_near(self, place: Spot, alerted: bool = False) -> Vigil | None:
@@ -123,7 +139,10 @@ class Watch:
             for vigil in self._lost
             if vigil.spell and (not vigil.spell.incident or vigil.spell.incident in self.incidents)
         ]
-        due = [vigil for vigil in self._everyone if vigil.is_due(self._timings.down_s)]
+        for vigil in self._everyone:
+            if (spell := vigil.spell) and not spell.incident and spell.down_s > SURE_S:
+                spell.stored = _as_stored(spell)
+        due = [vigil for vigil in self._everyone if vigil.is_due()]
         return [alert for vigil in due for alert in self._raise(vigil)]
 
     def _raise(self, vigil: Vigil) -> list[Alert]:
@@ -143,9 +162,8 @@ class Watch:
             if other.spell
         ):
             return []
-        kind: Kind = "fall" if spell.fell else "on_floor"
-        person = max(vigil.person, 1)
-        alert = self.incidents.open(kind, spell.hidden, person, spell.place, self._now_s, self.recording)
+        down = _as_stored(spell).model_copy(update={"place": rounded(spell.place)})
+        alert = self.incidents.open(down, max(vigil.person, 1), self._now_s, self.recording)
         spell.incident = alert.incident
         return [alert]
 
@@ -160,10 +178,12 @@ class Watch:
         return news + self._release()
 
     def _fall(self, person: int, spell: Spell, got_up: bool) -> Description:
+        """Where a recording ends on the floor, a descent in two stages may have been a brisk lie-down."""
+        fell = got_up or spell.sheer
         return Description(
-            sentence=self._wording.say("fell_and_got_up" if got_up else "fall"),
+            sentence=self._wording.say("fell_and_got_up" if got_up else "fall" if fell else "on_floor"),
             person=person,
-            motion=FALL,
+            motion=FALL if fell else None,
             confidence=1.0,  # a rule, which has no probability
             start_s=round(spell.began_s, 3),
             end_s=round(self._now_s, 3),
@@ -182,3 +202,18 @@ class Watch:
                 waits = covering or any(earlier.person == said.person for earlier in self._withheld)
                 (self._withheld if waits else news).append(said)
         return news
+
+
+def _outlives_track(vigil: Vigil) -> bool:
+    spell = vigil.spell
+    return bool(
+        spell and (spell.incident or (not vigil.is_rising and (spell.firm or vigil.level is Level.DOWN)))
+    )
+
+
+def _as_stored(spell: Spell) -> Waiting:
+    """Its place is the first, so that a restless person does not wear out the flash."""
+    kind: Kind = "fall" if spell.fell else "on_floor"
+    return Waiting(
+        kind=kind, hidden=spell.hidden, place=spell.stored.place if spell.stored else rounded(spell.place)
+    )

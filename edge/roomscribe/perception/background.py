@@ -33,6 +33,13 @@ class Background:
         self._lifted = [*_apart_from(self._lifted, cells), cells][-_MAX_LIFTED:]
         self._shapes = _apart_from(self._shapes, cells)
 
+    def without_bodies(self) -> Array:
+        """(h, w) its depth, but none where a body was lifted out."""
+        depth = self.depth.copy()
+        for cells in self._lifted:
+            depth.flat[cells] = 0
+        return depth
+
     def compare(self, depth: Array) -> tuple[Array, Array]:
         """Masks of what is in front of the background, and of what is seen behind it."""
         margin, known = tolerance(self.depth), self.depth > 0

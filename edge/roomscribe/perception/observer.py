@@ -12,9 +12,10 @@ import numpy as np
 from roomscribe import frames as joint
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture, Picture
-from roomscribe.events import PlanPerson
+from roomscribe.events import PlanPerson, Spot
 from roomscribe.frames import Array, Skeletons
 from roomscribe.perception.blobs import Blob
+from roomscribe.perception.finder import Finder
 from roomscribe.perception.grid import Grid
 from roomscribe.perception.objects.watcher import ObjectWatcher
 from roomscribe.perception.plan import spot
@@ -23,7 +24,7 @@ from roomscribe.perception.poser import DARK, Pose, Poser, Shot, body_around
 from roomscribe.perception.room import Room
 from roomscribe.perception.runtime import CPU, open_session
 from roomscribe.perception.tracks import SLIVER_M2, Track, Tracker
-from roomscribe.scene import Scene
+from roomscribe.scene import Layout, Scene
 
 # Seconds between looks. Waving and clapping are the only motions with a beat of several hertz.
 GESTURE_LOOK_S, BUSY_LOOK_S, STILL_LOOK_S = 1 / 10, 1 / 6, 1 / 2
@@ -31,6 +32,7 @@ SETTLE_S = 0.6  # the networks go on for this long after a movement
 STILL_POSE_S = 2.0, 10.0  # between poses of someone who keeps still: at first, and in the end
 RETRY_S = 0.3  # once the networks have lost someone who moves
 SEARCH_S = 5.0, 20.0  # between searches for someone whom depth has missed; likewise
+GAP_S = 1.5  # between captures: long enough for a whole fall
 _LIGHT_CHECK_S = 2.0
 _EARLY_S = 0.02  # so that frames a hair early are not put off for a whole frame
 
@@ -61,7 +63,7 @@ class Observer:
             assert track.person
             self.forget(track.person.person)
         self._poser = Poser(self._networks) if self._networks else None
-        self._tracker = Tracker()
+        self._tracker, self._finder = Tracker(), Finder()
         self._room: Room | None = None
         self._attempts: dict[Track, _Attempts] = defaultdict(_Attempts)
         self._scene: Scene | None = None
@@ -73,6 +75,10 @@ class Observer:
         """Goes on with another's networks, in the same room and with the same tracks."""
         self._networks, self._poser = successor._networks, successor._poser
         self._objects.adopt(successor._objects)
+
+    def recall(self, layout: Layout | None, missing: list[Spot]) -> None:
+        """Before the first capture: the room as it last was, and where people were down in it."""
+        self._finder = Finder(layout, missing)
 
     @property
     def describing(self) -> bool:
@@ -90,6 +96,8 @@ class Observer:
         if self._scene:
             elapsed_s = capture.time_s - self._scene.time_s
             self._now_s += min(elapsed_s, 1.0) if elapsed_s >= 0 else STILL_LOOK_S
+            if self._room and not 0 <= elapsed_s < GAP_S:
+                self._room.interrupt()
         if self._scene and self._now_s - self._looked_s < self._pause_s - _EARLY_S:
             self._scene = replace(
                 self._scene, time_s=capture.time_s, fresh=False, skeletons=(), departures=()
@@ -109,7 +117,7 @@ class Observer:
     def _look(self, capture: Capture) -> Scene:
         depth_mm = capture.depth_mm()
         if self._room is None or self._room.grid.source != (capture.camera, depth_mm.shape):
-            self._room = Room(Grid(capture.camera, depth_mm.shape), self._tracker)
+            self._room = Room(Grid(capture.camera, depth_mm.shape), self._tracker, self._finder)
         room = self._room
         departures = room.look(room.grid.sample(depth_mm), capture.up, self._now_s)
         skeletons = self._skeletons(capture, room) if departures is not None and self._poser else ()
@@ -122,7 +130,9 @@ class Observer:
             skeletons=skeletons,
             departures=tuple(departures or ()),
             floor_found=bool(room.view and room.view.floor.found),
+            floor_clear=not self._finder.doubts,
             fault=room.fault,
+            layout=self._finder.layout,
             plan=room.plan.model_copy(update={"people": placed}) if room.view else None,
         )
 
@@ -140,6 +150,9 @@ class Observer:
                 self._searched_s = self._now_s
                 for cells in self._poser.search(shot, self._bodies()):
                     room.reveal(cells)
+                for doubt in self._finder.doubts:
+                    if self._poser.pose(shot, doubt, self._bodies(), None, self._now_s, turn=True):
+                        room.admit(doubt)
             for track in filter(self._is_due, list(self._tracker.tracks)):
                 self._pose(track, shot, capture.time_s)
         return tuple(

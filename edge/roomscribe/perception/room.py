@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,7 @@ from roomscribe.events import Fault
 from roomscribe.frames import Array
 from roomscribe.perception.background import Background
 from roomscribe.perception.blobs import Blob, View, distances, rim
+from roomscribe.perception.finder import Finder
 from roomscribe.perception.floor import Floor, degrees_between, find_floor
 from roomscribe.perception.grid import Grid, grown, solid, surfaces, tolerance
 from roomscribe.perception.plan import outline
@@ -24,14 +27,15 @@ _MOVING_OVER_S = 0.25  # movement is measured against a look at least this old, 
 _SETTLES_S = 2.0  # at most, after a knock
 _MAX_BLOB_M2 = 4.0  # larger than any group of people
 _MAX_BLOBS = 40
+_SEAT_M = 0.35  # from a seated body's middle, along the floor
 _HAIR_CELLS = 8  # a head's height at 4 m
 
 
 class Room:
     """Follows one camera's depth. Its clock is the caller's, in seconds that never go back."""
 
-    def __init__(self, grid: Grid, tracker: Tracker) -> None:
-        self.grid, self.tracker = grid, tracker
+    def __init__(self, grid: Grid, tracker: Tracker, finder: Finder) -> None:
+        self.grid, self.tracker, self.finder = grid, tracker, finder
         self.fault: Fault | None = None
         self.view: View | None = None  # the last that showed the room
         self.stirred_s = -np.inf  # when anything last moved
@@ -40,6 +44,7 @@ class Room:
         self._recent: list[tuple[float, Array]] = []
         self._now_s = self._changed_s = self._clear_s = self._completed_s = -np.inf
         self._knocked_s: float | None = None
+        self._interrupted = False
         self._in_range = 0  # cells that had depth at the survey
 
     def look(self, depth: Array, up: Array | None, now_s: float) -> list[Departure] | None:
@@ -47,6 +52,7 @@ class Room:
         before, elapsed_s = self._before, min(now_s - self._now_s, 1.0)
         self._before, self._now_s = depth, now_s
         if not self._shows_room(depth, before):
+            self.interrupt()
             return None
         if self.view is None:
             self._survey(depth, up)
@@ -56,6 +62,7 @@ class Room:
         nearer, behind = self._background.compare(depth)
         sudden = float(_differs(depth, before).sum() / self._in_range)
         if self._knocked_s is None and self._was_knocked(depth, up, nearer, behind, sudden):
+            self.interrupt()
             self._knocked_s = self.stirred_s = now_s
         if self._knocked_s is not None:
             if now_s - self._knocked_s < (_SETTLES_S if sudden > 0.05 else 0.05):
@@ -72,6 +79,11 @@ class Room:
         blobs = [view.blob(cells) for cells in sorted(parts, key=len)[-_MAX_BLOBS:]]
         self.tracker.follow(view, [blob for blob in blobs if blob.area_m2 < _MAX_BLOB_M2], now_s, elapsed_s)
         self._complete_slivers(view)
+        self._interrupted = False
+        if self.finder.is_looking:
+            for body in self.finder.look(view, self.tracker.people, _free_standing, elapsed_s):
+                self.admit(body)
+        self._find_seats(view)
         departures, furniture = self.tracker.retire(now_s)
         for cells in furniture:
             self._background.absorb(cells, depth)
@@ -79,7 +91,22 @@ class Room:
         claimed = view.mask(*(t.cells for t in tracks), *(t.blob.cells for t in tracks if t.person))
         self._background.learn(depth, before, grown(claimed, 2), elapsed_s)
         self.stirred_s = max([self.stirred_s, *(track.moved_s for track in tracks)])
+        if self.finder.is_due(now_s, self.stirred_s):
+            self._learn_layout()
         return departures
+
+    def interrupt(self) -> None:
+        """Time has passed unseen, in which someone may have fallen."""
+        if self.view and not self._interrupted:
+            self._learn_layout()
+            self.finder.look_out()
+        self._interrupted = True
+
+    def admit(self, body: Blob) -> None:
+        """Takes a body that lies still on the floor for a person."""
+        assert self.view is not None
+        self._background.lift(body.cells, self.view.depth)
+        self.tracker.find(body, self.view, self._now_s)
 
     def reveal(self, cells: Array) -> None:
         """Takes a body out of the background, where it has been from the start or has sunk into a sofa."""
@@ -125,6 +152,7 @@ class Room:
         self._in_range = int((depth > _NEAREST_M).sum())
         self._knocked_s, self._recent, self.surveyed_s = None, [], self._now_s
         self._set_floor(floor)
+        self.finder.look_out()
         self.tracker.tracks = self.tracker.people
         for track in self.tracker.tracks:
             cells = _found_again(track.blob, shapes, view.blob(np.flatnonzero(_raised(view))))
@@ -158,6 +186,25 @@ class Room:
             for shape in _free_standing(view):
                 if any(np.isin(cells, shape.cells).mean() > 0.5 for cells in slivers):
                     self._background.lift(shape.cells, view.depth)
+
+    def _learn_layout(self) -> None:
+        """From the last view, with the background in the people's place."""
+        assert self.view is not None
+        people = grown(self.view.mask(*(track.cells for track in self.tracker.people)), 2)
+        depth = np.where(people, self._background.without_bodies(), self.view.depth)
+        self.finder.learn(replace(self.view, depth=depth), self._now_s)
+
+    def _find_seats(self, view: View) -> None:
+        """Whoever sits hides their seat, which the background still has. Whoever kneels hides none."""
+        for track in self.tracker.people:
+            assert track.person
+            if track.person.visible and track.person.posture == "sitting":
+                behind = replace(view, depth=self._background.depth).blob(track.cells[::4]).points
+                offsets = behind - track.blob.middle
+                under = (np.hypot(*offsets[:, ::2].T) < _SEAT_M) & (
+                    np.abs(behind[:, 1] - 0.5) < _SEAT_M / 1.5
+                )
+                track.person = replace(track.person, seat_under=bool(under.any() and under.mean() > 0.05))
 
     def _floor_pause_s(self, floor: Floor) -> float:
         """Without a floor nobody can be seen to fall, so it is sought at once, and then ever less often."""

@@ -106,6 +106,13 @@ class Tracker:
             self.tracks = [t for t in self.tracks if t.person or not np.isin(t.cells, blob.cells).any()]
             self.tracks.append(Track(blob, now_s, now_s, blob.cells, born_s=now_s))
 
+    def find(self, blob: Blob, view: View, now_s: float) -> None:
+        """Starts a person's track on a body that lies still on the floor."""
+        self.notice(blob, now_s)
+        if (track := self.tracks[-1]).blob is blob:
+            track.low = True
+            self.vouch(track, view, now_s)
+
     def vouch(self, track: Track, view: View, now_s: float) -> None:
         """The pose network has seen a body in this track."""
         track.vouched_s, track.whole = now_s, True
@@ -116,6 +123,8 @@ class Tracker:
         """Ends the tracks that are over. Returns who has gone, and the cells that are furniture."""
         over = [track for track in self.tracks if _is_over(track, now_s) or self._is_double(track, now_s)]
         self.tracks = [track for track in self.tracks if track not in over]
+        for track in over:
+            track.parent = None  # or a line of ended tracks could grow for ever
         departures = [Departure(t.person, not t.person.cut_by_edge) for t in over if t.person]
         return departures, [track.cells for track in over if now_s - track.moved_s > THING_RESTS_S]
 
