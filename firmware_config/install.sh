@@ -15,6 +15,8 @@ Installs or upgrades Roomscribe, and starts it. A second run changes only what d
   --source S         kinect (at first), a recording, or none
   --debs DIR         first install these packages, such as Microsoft's libk4a
   --wheels DIR       use no network: install from a folder that fetch-wheels.sh filled
+  --back             return to the release before this one
+  --set-aside        let an older release start without the records that a newer one has converted
   --dry-run          say what would change, and change nothing
   --uninstall        remove it, but keep the settings, credentials and records
   --purge            with --uninstall: erase those too
@@ -26,7 +28,8 @@ here=$(cd "$(dirname "$0")" && pwd)
 checkout=$(dirname "$here")
 python=${PYTHON:-/usr/bin/python3}
 unit='' broker='' credentials='' bundle='' source='' debs='' wheels='' root='' dry_run='' uninstall='' purge=''
-changed='' reboot=''
+back='' set_aside='' changed='' reboot=''
+before='' was='' state='' # if the service ran: a copy of what it ran with, its release, and its state folder
 RESTART_DUE=/run/roomscribe.restart-due # so that a run which is cut short is finished by the next
 
 # Mode, source, and place on the board.
@@ -39,6 +42,7 @@ FILES="\
 644 board/udev.rules        /etc/udev/rules.d/70-roomscribe.rules
 644 board/journald.conf     /etc/systemd/journald.conf.d/roomscribe.conf
 644 board/sleep.conf        /etc/systemd/sleep.conf.d/roomscribe.conf
+644 board/watchdog.conf     /etc/systemd/system.conf.d/roomscribe.conf
 644 board/xorg.conf         /etc/X11/xorg.conf.d/70-roomscribe.conf
 755 board/roomscribe.sh     /usr/local/bin/roomscribe
 755 board/identity.sh       /opt/roomscribe/libexec/identity.sh
@@ -63,6 +67,8 @@ change() {
 live() { [[ -z $root && -d /run/systemd/system ]] && ! systemd-detect-virt --quiet --chroot; }
 enabled() { [[ -L $root/etc/systemd/system/multi-user.target.wants/roomscribe.service ]]; }
 identity() { ROOMSCRIBE_ROOT=$root bash "$here/board/identity.sh" "$@"; }
+records() { "$1/bin/python" -I "$here/board/records.py" "$settings" "$2"; }
+linked() { [[ ! -L $opt/$1 ]] || echo "$opt/$(readlink "$opt/$1")"; }
 has_libk4a() { [[ -f $root/usr/include/k4a/k4a.h ]]; }
 
 # put MODE FROM TO [GROUP]: whole or not at all, and only if it differs.
@@ -87,6 +93,8 @@ read_options() {
             ;;
         --*=*) set -- "$1" "${1%%=*}" "${1#*=}" "${@:2}" ;;
         --dry-run) dry_run=yes ;;
+        --back) back=yes ;;
+        --set-aside) set_aside=yes ;;
         --uninstall) uninstall=yes ;;
         --purge) purge=yes ;;
         -h | --help) usage && exit ;;
@@ -98,6 +106,8 @@ read_options() {
     root=${root%/}
     opt=$root/opt/roomscribe etc=$root/etc/roomscribe settings=$root/etc/roomscribe/roomscribe.toml
     [[ $uninstall || -z $purge ]] || fail "--purge goes with --uninstall"
+    [[ -z $back || -z $unit$broker$credentials$bundle$source$debs$uninstall ]] ||
+        fail "--back changes nothing else; give the other options in a run of their own"
     [[ $root || $EUID == 0 ]] || fail "run it with sudo"
     command -v systemctl >/dev/null || fail "this system has no systemd"
 }
@@ -180,13 +190,27 @@ build_release() {
     touch "$release/whole"
 }
 
+# A release that could not open the records would never start.
+take_up_release() {
+    [[ $(linked current) != "$release" ]] || return 0
+    if [[ -f $release/whole && -f $settings ]] && ! records "$release" fit; then
+        [[ $set_aside ]] || fail "the software in use is unchanged. Records of a newer format need --set-aside," \
+            "which gives up undelivered events, open incidents and the history; see docs/install.md"
+        ! live || change "stop the service" systemctl stop roomscribe.service
+        change "set the records aside" records "$release" set-aside
+    fi
+    change "switch to $release" switch_release
+}
+
 switch_release() {
     local old previous
-    previous=$(readlink "$opt/current" || true)
+    previous=$(linked current)
+    [[ -z $previous ]] || ln -sfn "releases/${previous##*/}" "$opt/previous"
     ln -sfn "releases/${release##*/}" "$opt/current.new"
     mv -T "$opt/current.new" "$opt/current"
-    for old in "$opt"/releases/*; do # the daemon runs from the previous one until its restart
-        [[ $old == "$release" || $old == "$opt/$previous" ]] || rm -rf "$old"
+    sync "$opt"
+    for old in "$opt"/releases/*; do
+        [[ $old == "$release" || $old == "$previous" ]] || rm -rf "$old"
     done
 }
 
@@ -280,25 +304,78 @@ boot_without_desktop() {
 reload_system() {
     systemctl daemon-reload
     systemctl restart systemd-journald.service
-    udevadm control --reload
+    ! has_udev || udevadm control --reload
+}
+
+has_udev() { systemctl is-active --quiet systemd-udevd.service; } # a container has none
+
+# In memory, for `undo`.
+note_what_runs() {
+    [[ -z $dry_run ]] && live && systemctl is-active --quiet roomscribe.service || return 0
+    before=$(mktemp -d /run/roomscribe.before.XXXXXX) was=$(linked current)
+    trap 'rm -rf "$before"' EXIT
+    cp -a "$etc" "$before/etc"
+}
+
+each_record() { find "$state/" -maxdepth 1 \( -name 'events.*' -o -name incidents.json \) "$@"; }
+
+# A new release may convert the records and only then fail, and the old one would refuse them.
+copy_records() {
+    [[ $before && $was != "$release" ]] && state=$(records "$release" folder) || return 0
+    systemctl stop roomscribe.service
+    mkdir "$before/records"
+    each_record -exec cp -a -t "$before/records" {} + || rm -r "$before/records"
+}
+
+# The daemon was never ready, so it has recorded nothing that the copy lacks.
+undo() {
+    systemctl stop roomscribe.service
+    cp -a "$before/etc/." "$etc"
+    if [[ -d $before/records ]] && cp -aT "$before/records" "$state/restored" && sync; then
+        each_record -delete
+        find "$state/restored" -type f -exec mv -t "$state" {} +
+    fi
+    [[ -z $state ]] || rm -rf "$state/restored"
+    sync
+    if [[ $was != "$release" ]] && records "$was" fit; then
+        release=$was
+        switch_release
+    fi
+    systemctl restart roomscribe.service
 }
 
 start() {
     reload_system
     systemd-tmpfiles --create roomscribe.conf
-    udevadm trigger --settle --subsystem-match=usb --attr-match=idVendor=045e
-    [[ $reboot ]] || systemctl restart roomscribe.service ||
-        fail "the service does not start. Ask why: sudo roomscribe doctor; journalctl -u roomscribe -n 20"
+    ! has_udev || udevadm trigger --settle --subsystem-match=usb --attr-match=idVendor=045e
+    if [[ -z $reboot ]] && ! { copy_records && systemctl restart roomscribe.service; }; then
+        journalctl --no-pager --output=cat --lines=8 --unit=roomscribe.service >&2
+        { [[ $before ]] && undo; } ||
+            fail "the service does not start, and THE ROOM IS NOT WATCHED. Ask why: sudo roomscribe doctor"
+        rm "$RESTART_DUE"
+        fail "the service did not start, so this run was undone. It runs again, from $release"
+    fi
     rm "$RESTART_DUE"
 }
 
+choose_previous() {
+    release=$(linked previous)
+    [[ -f $release/whole ]] || fail "there is no earlier release on this board"
+    records "$release" folder >/dev/null || fail "the earlier release does not accept the settings"
+}
+
 install_all() {
-    check_inputs
-    install_packages
-    install_release
-    install_files
-    install_settings
-    [[ $opt/current -ef $release ]] || change "switch to $release" switch_release
+    note_what_runs
+    if [[ $back ]]; then
+        choose_previous
+    else
+        check_inputs
+        install_packages
+        install_release
+        install_files
+        install_settings
+    fi
+    take_up_release
     leave_desktop
     enabled || change "start the service at boot" systemctl --root="$root/" --quiet enable roomscribe.service
     if live && { [[ $changed || -e $RESTART_DUE ]] || ! systemctl is-active --quiet roomscribe.service; }; then
@@ -322,6 +399,7 @@ uninstall_all() {
     fi
     while read -r _ _ to; do remove "$root$to"; done <<<"$FILES"
     remove "$opt"
+    remove "$root/var/cache/roomscribe"
     if [[ $purge ]]; then
         for folder in "$etc" "$root/var/lib/roomscribe" "$root"/var/lib/roomscribe.set-aside-*; do remove "$folder"; done
         if [[ -z $root ]] && grep -q '^roomscribe:' /etc/passwd; then

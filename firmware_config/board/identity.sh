@@ -3,6 +3,7 @@
 #   identity.sh name      prints a name that only this board has
 #   identity.sh remember  notes that this disk belongs to this board, unless it belongs to one already
 #   identity.sh is-copy   succeeds if it belongs to another board
+#   identity.sh is-own    succeeds if it does not
 #   identity.sh renew     sets that board's records and logins aside, and takes a new name and keys
 set -euo pipefail
 root=${ROOMSCRIBE_ROOT-}
@@ -12,6 +13,8 @@ etc=$root/etc/roomscribe
 board=$(cat "$root"/sys/firmware/devicetree/base/serial-number "$root"/sys/class/dmi/id/product_uuid \
     2>/dev/null | tr -d '\0\n' || true)
 name=unit-$(printf %s "${board:-$(cat "$root/etc/machine-id" 2>/dev/null)}" | sha256sum | cut -c1-10)
+
+is_copy() { [[ -n $board && -f $etc/board && $(cat "$etc/board") != "$name" ]]; }
 
 note_board() {
     echo "$name" >"$etc/board.new"
@@ -54,7 +57,8 @@ renew() {
 case ${1-} in
 name) echo "$name" ;;
 remember) [[ -f $etc/board ]] || note_board ;;
-is-copy) [[ -n $board && -f $etc/board && $(cat "$etc/board") != "$name" ]] ;;
+is-copy) is_copy ;;
+is-own) ! is_copy || { echo "This disk is another board's; see journalctl -u roomscribe-identity" && false; } ;;
 renew) renew ;;
-*) echo "usage: identity.sh name|remember|is-copy|renew" >&2 && exit 2 ;;
+*) echo "usage: identity.sh name|remember|is-copy|is-own|renew" >&2 && exit 2 ;;
 esac

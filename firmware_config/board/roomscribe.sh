@@ -7,8 +7,9 @@ for setting in $(systemctl show --property=Environment --value roomscribe.servic
 done
 
 # These run as the service's user: they meet the rights that the daemon has, and leave no file of root's.
+# `model` becomes that user by itself, once it has opened the file that it was given.
 case "$(id -u) ${1-}" in
-"0 doctor" | "0 consent" | "0 erase" | "0 model" | "0 run")
+"0 doctor" | "0 consent" | "0 erase" | "0 run")
     HOME=/var/lib/roomscribe exec setpriv --reuid=roomscribe --regid=roomscribe --init-groups "$command" "$@"
     ;;
 esac

@@ -11,24 +11,43 @@ if [[ $# != 3 || ! "$2 $3" =~ $valid ]]; then
 fi
 home=$1 kind=$2 name=$3 folder=$1/$2/$3
 
-# certificate FILE NAME DAYS OPTION...
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cat >"$work/ca.conf" <<END
+[home]
+database = $work/issued
+new_certs_dir = $work
+serial = $work/serial
+default_md = sha256
+policy = names
+[names]
+commonName = supplied
+END
+
+# certificate FILE NAME EXTENSION...: valid at any date, so that neither a clock that a power cut has set back
+# nor a forgotten renewal keeps an alert from the broker. Only `openssl ca` takes dates before OpenSSL 3.4.
 certificate() {
+    local issuer=(-cert "$home/ca.pem")
+    [[ $1 != "$home/ca" ]] || issuer=(-selfsign)
+    : >"$work/issued"
+    printf '%s\n' subjectKeyIdentifier=hash "${@:3}" >"$work/extensions"
     openssl genpkey -quiet -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out "$1.key"
-    openssl req -x509 -config /dev/null -key "$1.key" -out "$1.pem" -subj "/CN=$2" -days "$3" \
-        -addext subjectKeyIdentifier=hash "${@:4}"
+    openssl req -new -config /dev/null -key "$1.key" -subj "/CN=$2" -out "$work/request"
+    openssl ca -batch -notext -rand_serial -config "$work/ca.conf" -name home "${issuer[@]}" -keyfile "$home/ca.key" \
+        -startdate 700101000000Z -enddate 99991231235959Z -extfile "$work/extensions" \
+        -in "$work/request" -out "$1.pem" 2>"$work/said" || { cat "$work/said" >&2 && exit 1; }
 }
 
 mkdir -p "$folder"
-[[ -f $home/ca.pem ]] || certificate "$home/ca" "Roomscribe home CA" 7300 \
-    -addext basicConstraints=critical,CA:true -addext keyUsage=critical,keyCertSign,cRLSign
+[[ -f $home/ca.pem ]] ||
+    certificate "$home/ca" "Roomscribe home CA" basicConstraints=critical,CA:true keyUsage=critical,keyCertSign,cRLSign
 
-use=(-addext extendedKeyUsage=clientAuth) # so a unit cannot pose as the broker
+use=(extendedKeyUsage=clientAuth) # so a unit cannot pose as the broker
 if [[ $kind == broker ]]; then
     form=DNS
     [[ ! $name =~ ^[0-9.]+$ ]] || form=IP
-    use=(-addext extendedKeyUsage=serverAuth -addext "subjectAltName=$form:$name")
+    use=(extendedKeyUsage=serverAuth "subjectAltName=$form:$name")
 fi
-certificate "$folder/$kind" "$name" 3650 -CA "$home/ca.pem" -CAkey "$home/ca.key" \
-    -addext basicConstraints=CA:false -addext authorityKeyIdentifier=keyid "${use[@]}"
+certificate "$folder/$kind" "$name" basicConstraints=CA:false authorityKeyIdentifier=keyid "${use[@]}"
 cp "$home/ca.pem" "$folder"
 echo "$folder"

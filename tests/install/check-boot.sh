@@ -1,6 +1,7 @@
 #!/bin/bash
-# Installs twice in a Debian chroot, then boots that disk in an emulated PC, where in-guest.sh takes over.
-# Needs root, debootstrap and qemu-system-x86_64. It changes nothing outside a temporary folder.
+# Installs twice in a Debian chroot, then boots that root as a container, where in-guest.sh takes over.
+# Needs root, debootstrap and systemd-nspawn. The container has no network but its own loopback.
+# EARLIER is the checkout of an earlier release, to upgrade from and go back to. BASE saves the debootstrap.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 work=$(mktemp -d)
@@ -12,46 +13,62 @@ inside() {
         "$root" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
 }
 
-if [[ ${BASE-} ]]; then # a root that an earlier debootstrap made
+# offer CHECKOUT FOLDER: what an installer carries to a board.
+offer() {
+    mkdir "$root/$2"
+    cp -a "$1/firmware_config" "$1/systemd" "$root/$2"
+    PYTHON=${PYTHON:-python3.11} "$1/firmware_config/fetch-wheels.sh" "$root/$2/wheels" x86_64
+}
+
+if [[ ${BASE-} ]]; then
     cp -a "$BASE" "$root"
 else
     unshare --mount debootstrap --variant=minbase bookworm "$root" >/dev/null
 fi
 printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$root/usr/sbin/policy-rc.d"
 inside apt-get update -qq
-inside DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends systemd-sysv udev dbus python3 \
-    openssl mosquitto xserver-xorg-core xserver-xorg-video-dummy xauth x11-utils >/dev/null
-# shellcheck disable=SC2016
-inside sh -c 'cd /tmp && apt-get download -qq $(apt-cache depends linux-image-cloud-amd64 | sed -n "s/.*Depends: //p")'
-dpkg-deb -x "$root"/tmp/linux-image*.deb "$work/kernel"
+inside DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends systemd-sysv udev dbus sudo \
+    python3-venv openssl mosquitto xserver-xorg-core xserver-xorg-video-dummy xauth x11-utils >/dev/null
 
-mkdir "$root/src"
-cp -a firmware_config systemd tests/install/in-guest.sh "$root/src"
-PYTHON=${PYTHON:-python3.11} firmware_config/fetch-wheels.sh "$root/src/wheels" x86_64
+offer . src
+offer "${EARLIER:-.}" earlier
+cp tests/install/in-guest.sh "$root/src"
 inside /src/firmware_config/install.sh --wheels /src/wheels --source none --unit room-12
 inside /src/firmware_config/install.sh --wheels /src/wheels --source none --unit room-12 | grep 'Nothing to change'
 
-cat >"$root/etc/systemd/system/check.service" <<'END'
+units=$root/etc/systemd/system
+cat >"$units/check.service" <<'END'
 [Unit]
 After=roomscribe-identity.service roomscribe.service
-SuccessAction=poweroff-force
-FailureAction=poweroff-force
+SuccessAction=poweroff
+FailureAction=poweroff
 [Service]
 ExecStart=/bin/bash /src/in-guest.sh
+Environment=HOME=/root
 StandardOutput=tty
-TTYPath=/dev/ttyS0
 END
-printf 'Section "Device"\nIdentifier "no GPU"\nDriver "dummy"\nEndSection\n' >"$root/etc/X11/xorg.conf"
-install -D -m 644 /dev/stdin "$root/etc/systemd/system/roomscribe.service.d/emulated.conf" <<'END'
+ln -s ../check.service "$units/multi-user.target.wants/"
+
+# A container has no GPU and no consoles, and X asks for none on a second seat.
+printf 'Section "Device"\nIdentifier "no GPU"\nDriver "dummy"\nMatchSeat "seat1"\nEndSection\n' >"$root/etc/X11/xorg.conf"
+sed 's/ vt7 / -seat seat1 /' systemd/roomscribe-display.service >"$units/roomscribe-display.service"
+install -D -m 644 /dev/stdin "$units/roomscribe.service.d/display.conf" <<'END'
 [Service]
-TimeoutStartSec=600
-ExecStartPre=/bin/sh -c 'until xprop -root; do sleep 5; done'
+ExecStartPre=/bin/sh -c 'until xprop -root >/dev/null; do sleep 1; done'
 END
-ln -s ../check.service "$root/etc/systemd/system/multi-user.target.wants/"
-mkfs.ext4 -q -d "$root" "$work/disk" 4G
-timeout 1500 qemu-system-x86_64 -accel tcg -cpu Nehalem -m 1500 -nographic -nic none -uuid "$(cat /proc/sys/kernel/random/uuid)" \
-    -drive "file=$work/disk,if=none,id=disk,format=raw,cache=unsafe" -device nvme,drive=disk,serial=1 \
-    -kernel "$work"/kernel/boot/vmlinuz* </dev/null \
-    -append 'root=/dev/nvme0n1 rw rootwait quiet console=ttyS0 mitigations=off systemd.mask=serial-getty@ttyS0.service' |
-    tee "$work/console"
+install -D /proc/sys/kernel/random/uuid "$root/src/class/dmi/id/product_uuid"
+cat >"$units/another-board.service" <<'END'
+[Unit]
+Before=roomscribe-identity.service
+[Service]
+Type=oneshot
+ExecStart=mount --bind /src/class /sys/class
+END
+ln -s ../another-board.service "$units/multi-user.target.wants/"
+
+for _ in first-boot after-the-new-identity; do
+    timeout 1500 systemd-nspawn --quiet --boot --directory="$root" --machine=roomscribe-check --register=no --keep-unit \
+        --private-network --link-journal=no --console=read-only \
+        systemd.show_status=no systemd.mask=console-getty.service | tee "$work/console" || true
+done
 grep -q 'All checks passed' "$work/console"

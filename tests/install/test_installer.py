@@ -1,9 +1,11 @@
 """The installer in a scratch root, from a real folder of wheels. The cases share one installation."""
 
+import contextlib
 import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 
@@ -177,6 +179,47 @@ def test_a_copied_disk_takes_a_new_identity_and_leaves_the_other_rooms_behind(bo
 
     board.install("--credentials", certify(tmp_path / "ca", "unit", "room-13"))
     assert board.settings["unit"] == "room-13"
+
+
+def test_the_way_back_never_leads_to_a_release_that_would_refuse_the_records(board):
+    assert "no earlier release" in board.install("--back", check=run).stderr
+    opt = board.root / "opt/roomscribe"
+    (release,) = (opt / "releases").resolve().iterdir()
+    (opt / "releases").unlink()
+    (opt / "releases").mkdir()
+    for name in (release.name, "earlier"):
+        (opt / "releases" / name).symlink_to(release)
+    (opt / "previous").symlink_to("releases/earlier")
+    settings = board.root / "etc/roomscribe/roomscribe.toml"
+    settings.write_text(f'state_dir = "{board.root}/records"')
+    board.write("records/events.sqlite", "")
+    with contextlib.closing(sqlite3.connect(board.root / "records/events.sqlite")) as daemon:
+        daemon.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+        daemon.execute("PRAGMA user_version = 99")
+        assert "has format 99" in board.install("--back", check=run).stderr
+    assert (opt / "current").readlink().name == release.name
+
+    board.install("--back", "--set-aside")
+    assert [(opt / link).readlink().name for link in ("current", "previous")] == ["earlier", release.name]
+    assert [path.match("damaged-*.sqlite") for path in (board.root / "records").iterdir()] == [True]
+    board.install()
+    assert (opt / "current").readlink().name == release.name
+
+
+def test_the_homes_certificates_hold_under_any_clock(tmp_path):
+    folder = certify(tmp_path, "broker", "broker.example.org")
+    for time_s in (1, 9 * 10**9):
+        succeed(
+            "openssl",
+            "verify",
+            "-x509_strict",
+            "-attime",
+            time_s,
+            "-CAfile",
+            "ca.pem",
+            "broker.pem",
+            cwd=folder,
+        )
 
 
 def test_uninstall_keeps_the_data_unless_told_otherwise(board):

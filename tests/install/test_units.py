@@ -62,5 +62,13 @@ def test_the_daemons_sandbox_admits_devices_and_keeps_images_off_the_disk():
     assert keys["MemorySwapMax"] == keys["LimitCORE"] == keys["CoredumpFilter"] == "0"
 
 
+@each_unit
+def test_no_failure_leaves_a_unit_down_for_good(unit):
+    """systemd retries neither a start that has hit its limit, nor one whose requirement has failed."""
+    lines = unit.read_text().splitlines()
+    assert "StartLimitIntervalSec=0" in lines
+    assert not [line for line in lines if line.startswith(("Requires=", "Requisite=", "BindsTo="))]
+
+
 def test_the_scripts_pass_shellcheck():
     succeed(program("shellcheck"), *FIRMWARE.rglob("*.sh"), *CHECKOUT.glob("tests/install/*.sh"))
