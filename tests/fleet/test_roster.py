@@ -44,6 +44,7 @@ def flags(roster, seconds):
         ({"room": "blind"}, ["sensor"]),
         ({"room": "private", "sensor": Part.of("no consent")}, ["sensor"]),
         ({"floor_found": False}, ["no_floor"]),
+        ({"floor_clear": False}, ["on_floor"]),
         (
             {"storage": Part.of("full"), "dropped_events": 3, "backlog": 100},
             ["storage", "dropped", "backlog"],
@@ -141,6 +142,8 @@ def test_the_ticker_says_once_that_a_room_is_not_seen_and_when_it_is_again():
     assert [*ticker.notices(at(100)), *ticker.notices(at(101))] == ["room-12  NOT SEEN: silent"]
     tell(roster, 102)
     assert list(ticker.notices(at(102))) == ["room-12  is seen again"]
+    tell(roster, 103, floor_found=False)
+    assert list(ticker.notices(at(103))) == ["room-12  NOT SEEN: it finds no floor, so it sees no fall"]
 
 
 def test_the_heartbeat_changes_every_30_s_and_with_the_backlog():

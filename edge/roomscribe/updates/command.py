@@ -50,7 +50,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.action == "install" and arguments.file.is_dir():
         _install_signed(arguments.file, settings, slots)
     elif arguments.action == "install":
-        if settings.updates.root_file and not arguments.unsigned:
+        if settings.updates.root_file and not arguments.unsigned and arguments.file.exists():
             raise InputError(
                 f"{arguments.file}: a bundle's file bears no signature, and this unit trusts a repository; "
                 "name a copy of the repository's folder, or vouch for the file with --unsigned"

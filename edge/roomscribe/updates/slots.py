@@ -16,8 +16,7 @@ from pathlib import Path
 
 from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
-from roomscribe.privacy.consent import save_state
-from roomscribe.system.files import reading, sync_folder
+from roomscribe.system.files import drafts_of, reading, save_state, sync_folder
 from roomscribe.updates.ledger import Ledger, Model
 
 UNREADABLE = "the list of installed models is damaged"
@@ -72,14 +71,14 @@ class Slots:
             if ledger != before:
                 save_state(self._ledger, ledger)
             kept = {self._path(model) for model in (ledger.current, ledger.previous) if model}
-            for path in {*self.folder.glob("*.bundle"), *self.folder.glob(".ledger.*.part")} - kept:
+            for path in {*self.folder.glob("*.bundle"), *drafts_of(self._ledger)} - kept:
                 path.unlink()
 
     @contextmanager
     def receiving(self) -> Iterator[None]:
         """The sole use of `incoming`, and of the cached metadata."""
         with self._locked("incoming.lock", fcntl.LOCK_EX | fcntl.LOCK_NB):
-            for draft in self.folder.glob(".incoming.*.part"):
+            for draft in drafts_of(self.incoming):
                 draft.unlink()
             try:
                 yield
