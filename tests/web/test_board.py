@@ -105,15 +105,6 @@ def test_browsers_fetch_the_history_again_only_when_it_reads_differently(unit):
     assert unit.board.revision != before
 
 
-def test_the_board_knows_whether_anyone_looks(unit):
-    assert not unit.board.has_viewers
-    Views(unit.board, "").now()
-    unit.wait(1)
-    assert unit.board.has_viewers
-    unit.wait(2)
-    assert not unit.board.has_viewers
-
-
 def test_the_board_needs_no_web_framework():
     check = "import sys, roomscribe.web.board; sys.exit('starlette' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
@@ -132,13 +123,22 @@ def test_someone_lying_is_drawn_at_full_length():
     assert np.ptp(lines[:, 1::2]) < 40
 
 
+def test_a_figure_that_keeps_still_is_asked_for_once_a_second(unit):
+    views, pauses_s = Views(unit.board, ""), []
+    for pose in (STANDING, LYING, LYING + 0.02, LYING, LYING + 0.02, STANDING):
+        unit.wait(1)
+        unit.see(people=[("unknown", None, pose)])
+        pauses_s.append(json.loads(views.now())["pause_s"])
+    assert pauses_s == [0.2, 0.2, 0.2, 0.2, 1, 0.2]
+
+
 @pytest.mark.parametrize(("browsers", "per_second"), [(1, 5), (4, 20), (20, 20), (50, 50)])
 def test_browsers_take_turns_but_each_is_answered_every_second(unit, browsers, per_second):
     views = Views(unit.board, "")
     due, asked = [0.0] * browsers, []
     while (now_s := heapq.heappop(due)) < 20:
         unit.wait(now_s - unit.board.uptime_s)
-        unit.see()
+        unit.see(people=[("standing", None, STANDING + np.sin(now_s))])
         heapq.heappush(due, now_s + json.loads(views.now())["pause_s"])
         asked.append(now_s)
     assert sum(when >= 10 for when in asked) == pytest.approx(10 * per_second, rel=0.03)

@@ -203,11 +203,13 @@ def test_unfinished_handshakes_count_and_a_stuck_device_loses_only_its_own(secur
         assert own_port() == before
 
 
-def test_a_command_that_breaks_off_is_no_error(unit, caplog):
+@pytest.mark.parametrize("rest", ["Content-Length: 99\r\n\r\n{", "Transfer-Encoding: chunked\r\n\r\nzz\r\n"])
+def test_a_command_that_breaks_off_or_is_garbled_does_not_fill_the_log(unit, caplog, rest):
     with serving(unit) as client:
-        with socket.create_connection((client.base_url.host, client.base_url.port), 30) as phone:
-            head = "POST /api/command HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-            phone.sendall(f"{head}Content-Length: 99\r\n\r\n{{".encode())
+        for path in ("/api/command", "/not-there"):
+            with socket.create_connection((client.base_url.host, client.base_url.port), 30) as phone:
+                head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+                phone.sendall((head + rest).encode())
         client.get("/")
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 

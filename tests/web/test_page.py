@@ -44,7 +44,7 @@ def test_a_resident_walks_in_drinks_and_leaves(page, unit, url):
     expect(page.locator("#figures .bones")).to_be_visible()
     expect(page.locator("#sentence")).to_have_text("Nothing has been described yet.")
     expect(page.locator("#health .verdict")).to_have_text(["Working", "Connected", "Working", "Running"])
-    expect(page.locator(".unreal:visible")).to_have_count(0)
+    expect(page.locator("#unreal")).to_be_hidden()
 
     unit.describe("a person walks", "walk", duration_s=50)
     unit.describe("a person walks", "walk", duration_s=75)

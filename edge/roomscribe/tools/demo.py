@@ -29,6 +29,8 @@ from roomscribe.sources.staged_fall import with_a_fall
 from roomscribe.tools.describe import readable
 
 FAREWELL_S = 2.0
+ALERT_HINT = "send a test alert from the page, or let the resident fall with --fall"
+FALL_HINT = "the resident will soon fall, and stay down for a minute; answer the alert on the page"
 
 
 def demo(flags: Mapping[str, object], fall: bool = False) -> None:
@@ -64,7 +66,7 @@ def demo(flags: Mapping[str, object], fall: bool = False) -> None:
             f"Roomscribe demo: {about}.",
             f"Status page: {daemon.url}",
             f"Broker:      {settings.broker.url}, topic {topic(settings.unit, 'descriptions')}",
-            "Alerts:      send a test alert from the page, or let the resident fall with --fall",
+            f"Alerts:      {FALL_HINT if fall else ALERT_HINT}",
             "Sentences follow as a subscriber receives them. Ctrl-C stops.\n",
             sep="\n",
             flush=True,

@@ -18,7 +18,6 @@ from roomscribe.frames import Array
 from roomscribe.messages.state import UnitState
 
 STALLED_AFTER_S = 5.0  # without a heartbeat; one is due every second
-VIEWER_GONE_AFTER_S = 2.0  # a page that is on a screen asks at least once a second
 TIMELINE_ENTRIES = 100
 CLOCK_SLACK_S = 5.0  # an event stamped further ahead than this has no known age
 
@@ -110,7 +109,6 @@ class Board:
         self.replay = replay  # the frames come from a recording, not from the room
         self.language = language
         self.speed = speed if simulated or replay else 1.0  # 0: as fast as possible
-        self.asked_s = float("-inf")  # on `uptime_s`: when a browser last asked for the present
         self._steady_clock = steady_clock
         self._wall_clock = wall_clock
         self._started = steady_clock()
@@ -176,11 +174,6 @@ class Board:
     @property
     def uptime_s(self) -> float:
         return self._steady_clock() - self._started
-
-    @property
-    def has_viewers(self) -> bool:
-        """Whether a browser is open, so that `show` is worth calling often enough for a figure to move."""
-        return self.uptime_s - self.asked_s < VIEWER_GONE_AFTER_S
 
     @property
     def revision(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import ipaddress
+import logging
 import socket
 import ssl
 import threading
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
+import h11
 import uvicorn
 
 from roomscribe.errors import InputError
@@ -77,6 +79,7 @@ class WebServer:
             timeout_graceful_shutdown=1,
         )
         config.load()
+        logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
         self._server = _Server(config)
 
         try:
@@ -111,6 +114,11 @@ class _Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         await asyncio.wrap_future(self.stop)
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """uvicorn answers a garbled body itself, and then logs a traceback because the route answers too."""
+    return not (record.exc_info and isinstance(record.exc_info[1], h11.LocalProtocolError))
 
 
 def _resolve(

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
 
 from roomscribe import __version__
 from roomscribe.events import UNRECOGNISED, Alert, Description
+from roomscribe.frames import Array
 from roomscribe.web.board import Board, Entry, Heartbeat
 from roomscribe.web.figure import stick_figure
 
-MOVING_PAUSE_S = 0.2  # between one browser's requests, while someone is in view
+MOVING_PAUSE_S = 0.2  # between one browser's requests, while a figure moves
+MOVED_M = 0.08  # by any joint; less may be the sensor's jitter
+STILL_AFTER_S = 3.0
 STILL_PAUSE_S = 1.0  # the longest, however many browsers there are
 COMMAND_LIFE = timedelta(seconds=30)  # from the answer that the page had when its button was pressed
 TURN_S = 0.05  # browsers take turns this far apart, so twenty cost no more than four
@@ -27,11 +32,12 @@ class Views:
         self._history = ("", b"")
         self._lines: dict[str, dict[str, Any]] = {}  # of the timeline, by id
         self._last_turn_s = 0.0  # on the board's uptime
+        self._moved: tuple[float, Mapping[int, Array]] = (-STILL_AFTER_S, {})  # when last, and to what poses
 
     def now(self) -> bytes:
         """The present. It has a `room` only while the daemon's loop runs, so nothing stale can be shown."""
         board = self._board
-        board.asked_s, time = board.uptime_s, board.now()
+        time = board.now()
         pulse, beat = board.present()
         document = to_json(
             {
@@ -44,12 +50,12 @@ class Views:
                 "speed": board.speed,
                 "pulse": pulse,
                 "run": board.run,
-                "uptime_s": board.asked_s,
+                "uptime_s": board.uptime_s,
                 "revision": board.revision,
                 "time": time,
                 "expires": time + COMMAND_LIFE,
                 "incidents": beat.state.incidents if beat else (),  # a stalled loop has closed none
-                "pause_s": self._take_turn() if beat and beat.state.people else STILL_PAUSE_S,
+                "pause_s": self._take_turn() if beat and self._moves(beat) else STILL_PAUSE_S,
             }
         )
         if not beat or pulse != "running":
@@ -87,6 +93,16 @@ class Views:
             }
             self._history = (revision, to_json(document, inf_nan_mode="null"))
         return self._history[1]
+
+    def _moves(self, beat: Heartbeat) -> bool:
+        """Most of a day is spent sitting or asleep, and then one picture a second is enough."""
+        poses = self._moved[1]
+        if any(
+            person not in poses or np.any(np.abs(pose - poses[person]) > MOVED_M)
+            for person, pose in beat.figures.items()
+        ):
+            self._moved = (beat.uptime_s, beat.figures)
+        return self._board.uptime_s - self._moved[0] < STILL_AFTER_S
 
     def _take_turn(self) -> float:
         """How long this browser should wait before it asks again."""

@@ -5,7 +5,7 @@ export default {
   "Room": "Zimmer",
   "Live": "Live",
   "Not live": "Nicht live",
-  "Turn sound on": "Ton an",
+  "Turn sound on": "Ton einschalten",
   "Replaying a recording.": "Wiedergabe einer Aufzeichnung.",
   "This is not the room now.": "Das ist nicht das Zimmer jetzt.",
   "Not at real speed.": "Nicht in echter Geschwindigkeit.",

@@ -127,6 +127,7 @@ export function drawPresent(view) {
   if (view.now) {
     fill("unit", view.now.unit);
     fill("version", say("Version {}.", view.now.version));
+    byId("unreal").hidden = !view.now.replay && !view.now.simulated;
     byId("speed").hidden = view.now.speed === 1;
     byId("replay").hidden = !view.now.replay;
     byId("simulated").hidden = !view.now.simulated;
