@@ -124,6 +124,7 @@ def test_registered_depth_is_what_the_colour_camera_would_see(capture):
         (lambda given: given["Cameras"].pop(0), "no entry for CALIBRATION_CameraPurposeDepth"),
         (lambda given: given["Cameras"][1]["Rt"].update(Rotation=[0] * 9), "Rotation that is not one"),
         (lambda given: given["Cameras"][0]["Intrinsics"].update(ModelParameters=[0] * 14), "shares of the"),
+        (lambda given: given["Cameras"][1]["Rt"].update(Rotation=[1e308] * 9), "Rotation"),
         (lambda given: given["Cameras"][0]["Intrinsics"].update(ModelType="Theta"), "ModelType"),
     ],
 )

@@ -59,7 +59,7 @@ class _Json(BaseModel):
 
 
 class _Rt(_Json):
-    Rotation: Annotated[list[float], Field(min_length=9, max_length=9)]
+    Rotation: Annotated[list[Annotated[float, Field(gt=-1.01, lt=1.01)]], Field(min_length=9, max_length=9)]
     Translation: Annotated[list[Annotated[float, Field(gt=-1, lt=1)]], Field(min_length=3, max_length=3)]
 
 
@@ -67,7 +67,8 @@ class _Intrinsics(_Json):
     ModelType: Literal[
         "CALIBRATION_LensDistortionModelBrownConrady", "CALIBRATION_LensDistortionModelRational6KT"
     ]
-    ModelParameters: Annotated[list[float], Field(min_length=14)]  # cx, cy, fx, fy as shares of the sensor
+    # cx, cy, fx and fy as shares of the sensor, then the distortion
+    ModelParameters: Annotated[list[Annotated[float, Field(gt=-1e6, lt=1e6)]], Field(min_length=14)]
 
 
 class _Camera(_Json):
