@@ -1,6 +1,6 @@
 """Our pose beside mediapipe's, clip by clip in one run on one core: agreement, time a pose, and CPU in all.
 
-MEDIAPIPE_PYTHON names an interpreter that has mediapipe 0.10.21; without it, one is installed under build/.
+MEDIAPIPE_PYTHON names an interpreter that has mediapipe 0.10.21; `make benchmark` installs one under build/.
 """
 
 from __future__ import annotations
@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -31,10 +30,9 @@ Peer = Callable[[Path], list]
 
 
 def start_peer() -> Peer:
-    python = Path(os.environ.get("MEDIAPIPE_PYTHON", WORK / "mediapipe" / "bin" / "python"))
+    python = Path(os.environ.get("MEDIAPIPE_PYTHON", WORK.parent / "mediapipe/bin/python"))
     if not python.exists():
-        subprocess.check_call([sys.executable, "-m", "venv", python.parents[1]])
-        subprocess.check_call([python, "-m", "pip", "install", "--quiet", "mediapipe==0.10.21"])
+        raise SystemExit(f"{python}: not there; run `make benchmark`, or set MEDIAPIPE_PYTHON")
     script, pipe = Path(__file__).with_name("vision_peer.py"), subprocess.PIPE
     child = subprocess.Popen([python, script], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
 
