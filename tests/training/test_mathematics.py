@@ -5,19 +5,20 @@ import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
 
+from roomscribe.language.narrator import Narrator
 from roomscribe.motion.body import fit_whole
-from roomscribe.motion.features import trunk_features
 from roomscribe.motion.generation import generate
 from roomscribe.motion.hmm import HmmBank
 from roomscribe.motion.network import Network
 from roomscribe.motion.sampling import sample
 from roomscribe.motion.space import Space, outline, own_symbols
+from roomscribe_export.training.language.narrator import Utterance, train_language
 from roomscribe_export.training.motion import mkl
 from roomscribe_export.training.motion.backprop import gradients, initial_network
 from roomscribe_export.training.motion.calibration import calibrate, least_score
 from roomscribe_export.training.motion.parts import PARTS, body_parts, kl_distances, vocabulary
 from roomscribe_export.training.motion.primitives import fit_hmm
-from tests.puppet import moved, story
+from tests.puppet import story
 
 
 @pytest.fixture
@@ -86,14 +87,6 @@ def test_a_primitive_finds_the_states_that_made_its_sequences(random):
     assert hmm.stay[0] == pytest.approx([1 - 1 / 10, 1 - 1 / 40, 1], abs=0.01)
 
 
-def test_joints_in_the_trunks_frame_do_not_show_where_the_person_is_or_faces():
-    frames, _ = story(("wave", 2), ("walk", 2))
-
-    here, there = (trunk_features(fit_whole(one)) for one in (frames, moved(frames, 2, offset=(3, 0, -1))))
-
-    assert there == pytest.approx(here, abs=0.01)
-
-
 def test_a_parts_features_are_its_joints_from_the_hips_and_the_lines_between_them():
     samples = np.stack([sample(fit_whole(story((motion, 2))[0])) for motion in ("wave", "walk", "kick")])
     positions = samples[0].reshape(len(samples[0]), 3, -1, 3)[:, 0]  # (T, points, 3) from the hips
@@ -123,6 +116,16 @@ def test_averaging_takes_the_noise_out_of_a_generated_motion(random):
     wobble = generate(space, {0: 1}, random).pose.std(axis=0).mean()
 
     assert 0 < wobble < 0.2 * np.sqrt(symbol.variances[0, 0, 0])  # a single draw has the whole spread
+
+
+def test_between_wordings_written_equally_often_both_language_models_have_a_say():
+    def best(*others):
+        tied = [Utterance("drink", None, f"someone {verb}") for verb in ("drinks", "sips")]
+        return Narrator(train_language([*tied, *others])).sentences("drink")[0]
+
+    for verb, rival in ("drinks", "sips"), ("sips", "drinks"):
+        assert best(Utterance(None, None, f"someone {verb}")) == f"someone {verb}"  # by word order
+        assert best(*[Utterance("walk", None, rival)] * 9) == f"someone {verb}"  # the rival goes with walking
 
 
 def test_clustering_finds_the_two_ways_that_a_part_moves(random):

@@ -13,7 +13,7 @@ from roomscribe_export.evaluation.protocols import on_test_rows
 from roomscribe_export.evaluation.summary import figures, readable
 from roomscribe_export.training.examples import Example, emphasised, read_dataset
 from roomscribe_export.training.motion import samples
-from roomscribe_export.training.rows import without_leaks
+from roomscribe_export.training.rows import overview, training_rows, without_leaks
 from tests.puppet import story, write_dataset
 
 
@@ -46,6 +46,15 @@ def test_rows_that_share_frames_with_a_test_span_do_not_train(rows, tmp_path, ca
     assert kept[tmp_path] == rows
     assert [row.split for row in kept[tmp_path / "more"]] == ["test", "test", "test", "train"]
     assert "more/labels.csv: line 4, and 2 more, left out of training" in capsys.readouterr().err
+
+
+def test_a_misspelt_and_a_forgotten_motion_show_in_the_overview(rows):
+    motions = ["walk", "walk", "wave", "wlak", None, "walk"]
+    typed = [replace(row, motion=motion) for row, motion in zip(rows, motions, strict=True)]
+
+    told = overview(training_rows({"data": typed}))
+
+    assert "Spans to train on: wlak 1, walk 3\nRows without a motion: 1, the first on line 6." in told
 
 
 def test_events_of_a_recordings_training_spans_are_neither_right_nor_wrong(rows, tmp_path):

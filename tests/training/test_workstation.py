@@ -9,6 +9,7 @@ from distributed import LocalCluster
 
 from roomscribe import frames as joint
 from roomscribe.bundle import Bundle
+from roomscribe.care.wording import Wording
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.skeleton_files import load_skeletons, save_skeletons
 from roomscribe_export.cli import main
@@ -152,6 +153,23 @@ def test_labels_that_cannot_train_name_the_cause_and_keep_the_old_bundle(
 
     assert cause in capsys.readouterr().err
     assert (tmp_path / "model").read_text() == "old"
+
+
+def test_a_third_language_brings_the_wording_of_its_alerts(tmp_path, capsys):
+    (tmp_path / "labels.csv").write_text("motion,sentence,language\nwalk,quelqu'un marche,fr\n")
+    key, wording = next(iter(Wording.of(Bundle.read()).templates)), tmp_path / "wording" / "FR.json"
+
+    assert export("train", tmp_path, "-o", tmp_path / "model") == 0
+    assert "until a data set has wording/fr.json" in capsys.readouterr().err
+
+    wording.parent.mkdir()
+    wording.write_text(json.dumps({key: "au sol depuis $typo"}))
+    assert export("train", tmp_path, "-o", tmp_path / "model") == 1
+    assert "has no value named 'typo'" in capsys.readouterr().err
+
+    wording.write_text(json.dumps({key: "au sol"}))
+    assert export("train", tmp_path, "-o", tmp_path / "model") == 0
+    assert Wording.of(Bundle.read(tmp_path / "model"), "fr").say(key) == "au sol"
 
 
 def test_one_short_clip_is_enough_to_train(tmp_path):

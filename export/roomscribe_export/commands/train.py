@@ -52,9 +52,11 @@ def run(arguments: argparse.Namespace) -> None:
     from roomscribe.updates.answers import with_known_answers
     from roomscribe_export.datasets.labels import LABELS, read_labels
     from roomscribe_export.parallel import workers
+    from roomscribe_export.progress import note
     from roomscribe_export.training.motion.model import Options
     from roomscribe_export.training.objects.lesson import Lesson
     from roomscribe_export.training.objects.pictures import holds_pictures
+    from roomscribe_export.training.rows import overview, training_rows
     from roomscribe_export.training.train import train
 
     albums = [folder for folder in arguments.datasets if holds_pictures(folder)]
@@ -72,6 +74,8 @@ def run(arguments: argparse.Namespace) -> None:
         if albums
         else None
     )
+    if datasets:
+        note(overview(training_rows(datasets)))
     with workers(arguments.jobs, arguments.scheduler):
         options = Options(arguments.method, arguments.seed, arguments.effort)
         bundle = base or train(datasets, options, arguments.name, notes, arguments.word_order)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -12,10 +12,12 @@ from pathlib import Path
 
 from roomscribe.system.files import reading
 from roomscribe_export.datasets.labels import LABELS, Row
+from roomscribe_export.datasets.spans import spans_by_recording
 from roomscribe_export.intervals import Intervals
 from roomscribe_export.progress import note
 
 _COMPARED_BYTES = 2**20
+_MOST_LISTED = 30
 
 
 def without_leaks(datasets: Mapping[Path, Sequence[Row]]) -> Mapping[Path, Sequence[Row]]:
@@ -50,6 +52,20 @@ def training_rows(datasets: Mapping[Path, Sequence[Row]]) -> list[Row]:
         replace(row, motion=twin.motion, object=row.object or twin.object) if twin else row
         for row, twin in zip(rows, twins, strict=True)
     ]
+
+
+def overview(rows: Sequence[Row]) -> str:
+    """What will be learnt, the rarest motions first, so that a misspelt or forgotten one shows."""
+    counts = Counter(row.motion for spans in spans_by_recording(rows).values() for row in spans)
+    rarest = [f"{motion} {count}" for motion, count in counts.most_common()[::-1]]
+    listed = ", ".join(rarest[:_MOST_LISTED] + ["..."] * (len(rarest) > _MOST_LISTED))
+    lines = [f"Spans to train on: {listed or 'none with a motion'}"]
+    if free := [row for row in rows if row.recording and not row.motion]:
+        lines.append(
+            f"Rows without a motion: {len(free)}, the first on line {free[0].line}. "
+            "They are clustered, and their sentences are not fit for a care record."
+        )
+    return "\n".join(lines)
 
 
 def _fingerprint(recording: Path) -> tuple[int, bytes]:

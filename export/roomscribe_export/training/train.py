@@ -18,6 +18,7 @@ from roomscribe_export.training.clustering import discover, read_spans
 from roomscribe_export.training.examples import Example, emphasised, read_dataset
 from roomscribe_export.training.language.narrator import WordOrderKind, first_language, language_members
 from roomscribe_export.training.language.paces import fit_paces
+from roomscribe_export.training.language.wording import wording_members
 from roomscribe_export.training.motion.model import Check, Options, train_motion
 from roomscribe_export.training.rows import training_rows, without_leaks
 
@@ -46,7 +47,7 @@ def train(
     if len(recorded) > MAX_MOTIONS:
         raise InputError(f"{where}: {len(recorded)} motions, but a bundle holds at most {MAX_MOTIONS}")
 
-    members: dict[str, bytes] = {}
+    members = wording_members(datasets, sorted({row.language for row in rows if row.language}))
     found: list[Example] = []
     said = [row for row in rows if row.motion or not row.recording]
     if free:
