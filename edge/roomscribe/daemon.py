@@ -84,7 +84,7 @@ class Daemon:
             view = self._report(self._ward.step())
             self._systemd.progress(view.fault, self._reporter.publisher.fault)
         self._systemd.stopping()
-        self._report(self._lookout.end("the unit was stopped"), last=True)
+        self._report(self._lookout.end("the unit was stopped", goes_on=True), last=True)
 
     def stop(self) -> None:
         """Safe in any thread, and in a signal handler."""

@@ -20,7 +20,7 @@ def zeroed(file, size, random):
     file.write(bytes(size))
 
 
-def with_a_page_of_noise(file, size, random):
+def given_a_page_of_noise(file, size, random):
     file.seek(random.randrange(0, size, PAGE))
     file.write(random.randbytes(min(PAGE, size - file.tell())))
 
@@ -33,9 +33,9 @@ def plan(rig, rounds):
         names = sorted(_files(rig))
         rig.settle()
     for name in names:
-        ways = list(itertools.product((truncated, zeroed, with_a_page_of_noise), (False, True)))
+        ways = list(itertools.product((truncated, zeroed, given_a_page_of_noise), (False, True)))
         for spoil, running in rig.random.sample(ways, min(rounds, len(ways))):
-            title = f"{name[-30:]} is {spoil.__name__} {'while running' if running else 'at the start'}"
+            title = f"{name} is {spoil.__name__} {'while running' if running else 'at the start'}"
             yield title, lambda rig, case=(name, spoil, running): _damage(rig, *case)
 
 
@@ -56,9 +56,10 @@ def _damage(rig, name, spoil, running):
 
     losses = rig.losses()
     assert "forgotten" not in str(losses), losses
-    if losses or (name in SETTINGS and not running):
+    if losses or (not running if name in SETTINGS else _set_aside(rig)):
         rig.output += [f"(lost: {loss})\n" for loss in losses]
         _expect_report(rig)
+        observer.excuse_repeats()
     observer.checked["damaged files"] += 1
     observer.checked["damaged files that cost events, and were reported"] += bool(losses)
 
@@ -89,6 +90,7 @@ def _restore_settings(rig, names):
         rig.command("privacy", on=False)
     if "consent.json" in names:
         rig.press("consent", by="the fault run")
+        rig.expect("consent is stored", (rig.machine.state / "consent.json").exists)
 
 
 def _files(rig):

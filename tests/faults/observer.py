@@ -37,7 +37,7 @@ class Observer:
         self._messages = []  # (topic, body)
         self._starts = []  # by run: its place in the messages
         self._audited = 0
-        self._stored = Counter()  # by run and topic: the gauge at its highest
+        self._stored = {}  # the gauge at its highest in each run, and the place from which those are due
         self._first_ids = {}  # by what an event says
         self._waves, self._repeats = defaultdict(set), defaultdict(set)  # by run; by incident
         self._interrupted = set()  # runs that looked away, and so missed waves
@@ -82,9 +82,11 @@ class Observer:
         self._starts.append(len(self._messages))
         self.state = {}
 
-    def note_gauge(self, kind, count):
+    def note_gauge(self, kind, count, cut_off):
+        """Unless the unit is `cut_off` from its broker, some of these may have come a moment ago."""
         key = self.run, TOPICS[kind]
-        self._stored[key] = max(self._stored[key], count)
+        reading = count, len(self._messages) if cut_off else self._starts[-1]
+        self._stored[key, cut_off] = max(self._stored.get((key, cut_off), reading), reading)
 
     def note_interruption(self):
         self._interrupted.add(self.run)
@@ -92,6 +94,11 @@ class Observer:
     def note_closing(self, incident):
         """Before staff close it."""
         self._released.setdefault(incident, len(self._messages))
+
+    def excuse_repeats(self):
+        """After damage that was reported: a repeat that it took would be missed only at the next one."""
+        for each in self.state["incidents"]:
+            self._repeats[each["incident"]].update(range(each["repeat"] + 1))
 
     def begin_darkness(self, why, from_next_run=False):
         self._darkness.append(Darkness(why, self.run + from_next_run, len(self._messages)))
@@ -137,11 +144,11 @@ class Observer:
 
     def _short_counts(self):
         """All that the gauge counted in a run must be sent in that run or a later one."""
-        stored, self._stored = self._stored, Counter()
-        for (run, topic), count in stored.items():
-            events = [body for name, body in self._messages[self._starts[run] :] if name == topic]
+        stored, self._stored = self._stored, {}
+        for ((run, topic), cut_off), (count, place) in stored.items():
+            events = [body for name, body in self._messages[place:] if name == topic]
             came = {each["id"] for each in events if topic == "alerts" or _maker(each) <= run}
-            self.checked["events that the gauge called stored"] += count
+            self.checked["events that the gauge counted while the unit was cut off"] += count * cut_off
             if len(came) < count:
                 yield f"run {run} had stored {count} {topic}, and {len(came)} came"
 

@@ -36,6 +36,7 @@ class Rig:
         self.waits = defaultdict(list)  # seconds, by story and what was expected
         self.process, self.output, self.start_s = None, [], 0.0
         self.broker_listens = self.broker_admits = True
+        self._is_cut_off = False  # for so long that the gauge shows the last acknowledgement
         self.broker = Mosquitto(folder / "mosquitto").start(*ADMITS)
         self.observer = Observer(self.broker.subscribe())
         wave, _ = story(("still", 1), ("wave", 2.5), ("still", WAVE_EVERY_S - 3.5))
@@ -161,7 +162,7 @@ class Rig:
         lines = re.findall(r'^roomscribe_outbox_events\{type="(.*)"\} (.*)', self.request("/metrics"), re.M)
         assert {kind for kind, _ in lines} == TOPICS.keys()
         for kind, count in lines:
-            self.observer.note_gauge(kind, int(float(count)))
+            self.observer.note_gauge(kind, int(float(count)), self._is_cut_off)
         return sum(float(count) for kind, count in lines if not topics or TOPICS[kind] in topics)
 
     def press(self, command, **fields):
@@ -201,7 +202,7 @@ class Rig:
         if self.broker_listens:
             self.stop_broker()
         self.broker.start(*(ADMITS if admits else ["allow_anonymous false"]))
-        self.broker_listens, self.broker_admits = True, admits
+        self.broker_listens, self.broker_admits, self._is_cut_off = True, admits, False
 
     # What is expected time and again
 
@@ -224,6 +225,8 @@ class Rig:
     def expect_backlog(self, more=3):
         before = self.stored("descriptions")
         self.expect("events go on being stored", lambda: self.stored("descriptions") >= before + more)
+        self._is_cut_off = not self.broker_admits
+        self.stored()
 
     def expect_events(self):
         before = len(self.observer.events)

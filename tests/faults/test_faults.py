@@ -31,4 +31,4 @@ def test_damage_to_any_file_is_harmless_or_reported(tmp_path):
     with running(tmp_path, SEED) as rig:
         for title, story in damage.plan(rig, rounds=1):
             tell(rig, story, title)
-    assert rig.observer.checked["damaged files"] >= 3
+    assert rig.observer.checked["damaged files"] >= len(damage.SETTINGS) + 1

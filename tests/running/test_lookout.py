@@ -11,6 +11,7 @@ from roomscribe.running import lookout as module
 from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source
 from roomscribe.sources.simulated import simulated_resident
+from tests.appliance import fall
 from tests.mosquitto import until
 
 
@@ -91,3 +92,11 @@ def test_a_pipeline_that_fails_keeps_its_incidents(bundle):
     (alert,) = lookout.tell(Pipeline.test_alert)
     lookout.tell(lambda _: 1 / 0)
     assert [each.incident for each in lookout.view().room.incidents] == [alert.incident]
+
+
+@pytest.mark.parametrize("interrupt", [Lookout.look_away, lambda each: each.end("stopped", goes_on=True)])
+def test_privacy_or_a_stop_does_not_talk_a_fresh_fall_away(bundle, interrupt):
+    lookout = Lookout(bundle, Source("test", [fall(60, end_s=9)], recording="night.npz"), 0)
+    watch(lookout, "watching")
+    assert [news for news in interrupt(lookout) if news.motion == "fall"] == []
+    assert len(lookout.care_state.waiting) == 1

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from roomscribe.bundle import Bundle
 from roomscribe.captures import Capture
-from roomscribe.care.incidents import CareState
+from roomscribe.care.memory import CareState
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description, RoomPlan, RoomState
 from roomscribe.frames import Array, Skeletons
@@ -24,7 +24,7 @@ from roomscribe.system.process import returning_all_blocks
 if TYPE_CHECKING:
     from roomscribe.sources.kinect.live import Kinect
 
-WAIT_S = 0.25  # for frames, in one step
+WAIT_S = 0.5  # for frames, in one step; a command waits as long at most
 DISTRUST_S = 10.0  # after the pipeline has failed, so that one that keeps failing never looks well
 NOT_DESCRIBING = (
     "descriptions are off, as the bundle has no pose networks; see `roomscribe-export add-vision`"
@@ -68,11 +68,11 @@ class Lookout:
         if self._private:
             time.sleep(WAIT_S)
             return []
-        self._feed = self._feed or self._source.camera or Feed(self._source.blocks, self._speed)
+        feed = self._feed = self._feed or self._source.camera or Feed(self._source.blocks, self._speed)
         if self._source.camera and not self._ended:
             self._source.camera.start()
         try:
-            block = self._feed.get(WAIT_S)
+            block = feed.get(WAIT_S, self._pipeline.due_s) if isinstance(feed, Feed) else feed.get(WAIT_S)
         except SourceEnded:
             log.info("%s", self._source.end_note)
             return self.end(self._source.end_note)
@@ -86,12 +86,12 @@ class Lookout:
             return self.tell(lambda pipeline: pipeline.tick(time.monotonic() - self._seen_s))
         return []
 
-    def end(self, why: str) -> list[Description | Alert]:
-        """Stops reading for good, and closes the open segment."""
+    def end(self, why: str, goes_on: bool = False) -> list[Description | Alert]:
+        """Stops reading for good, and closes the open segment. If life `goes_on`, who is down stays down."""
         if self._feed:
             self._feed.stop()
         was_open, self._ended = not self._ended, why
-        return self.tell(Pipeline.finish) if was_open else []
+        return self.tell(Pipeline.pause if goes_on else Pipeline.finish) if was_open else []
 
     def look_away(self) -> list[Description | Alert]:
         """Ends a live camera's process, or halts a replay, until `look_again`. The room is `private`."""
@@ -102,7 +102,7 @@ class Lookout:
             self._source.camera.stop()
         elif isinstance(self._feed, Feed):
             self._feed.pause()
-        return self.tell(Pipeline.finish)
+        return self.tell(Pipeline.pause)
 
     def look_again(self) -> None:
         if self._private and isinstance(self._feed, Feed):
