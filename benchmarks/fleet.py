@@ -8,12 +8,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import json
 import os
 import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
@@ -24,18 +22,18 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import paho.mqtt.client as paho
+import psutil
 
 from benchmarks.common import table
+from benchmarks.speed.bench import timed
+from benchmarks.speed.rooms import descriptions
 from roomscribe.bundle import STARTER, Bundle
 from roomscribe.config import load_settings
 from roomscribe.daemon import Daemon
 from roomscribe.delivery.publisher import topic
-from roomscribe.events import Description
 from roomscribe.messages.heartbeat import Heart
 from roomscribe.messages.state import UnitState
-from roomscribe.pipeline import Pipeline
 from roomscribe.sources.opening import open_source
-from roomscribe.sources.simulated import simulated_resident
 from tests.mosquitto import Mosquitto, until
 
 UNITS, CANARIES = int(os.environ.get("UNITS", 60)), 3
@@ -43,14 +41,6 @@ WAVE = 6  # units that update at once; here they share one machine
 EVENT_EVERY_S = 5.0  # for each unit: someone who never rests
 OUTAGE_S = 15.0
 PATIENCE_S = 900
-
-
-@functools.cache
-def descriptions() -> list[Description]:
-    """What the real pipeline says of the simulated resident."""
-    pipeline = Pipeline(bundle := Bundle.read())
-    news = (each for block in simulated_resident(bundle) for each in pipeline.feed(block))
-    return list(itertools.islice((each for each in news if isinstance(each, Description)), 10))
 
 
 class Replaying(Daemon):
@@ -62,14 +52,7 @@ class Replaying(Daemon):
         if time.monotonic() >= self.due_s:
             news = [*news, descriptions()[self.made % 10].model_copy(update={"start_s": float(self.made)})]
             self.made, self.due_s = self.made + 1, self.due_s + EVENT_EVERY_S
-        super()._report(news, last)
-
-
-def run(module: str, *arguments: object) -> str:
-    done = subprocess.run([sys.executable, "-c", f"import sys, {module}.cli as c; sys.exit(c.main())",
-                           *map(str, arguments)], capture_output=True, text=True)  # fmt: skip
-    assert done.returncode in (0, 3), done.stdout + done.stderr
-    return done.stdout
+        return super()._report(news, last)
 
 
 def home(folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None:
@@ -79,7 +62,7 @@ def home(folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None:
     served, bundle = folder / "repository", Bundle.read()
 
     def repo(action: str, *more: object) -> None:
-        run("roomscribe_export", "repo", action, served, *more, "--keys", folder / "keys")
+        timed("roomscribe-export", "repo", action, served, *more, "--keys", folder / "keys")
 
     class Quiet(SimpleHTTPRequestHandler):
         def log_message(self, *_):
@@ -126,7 +109,7 @@ def home(folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None:
     def check(names: list[str], done) -> None:
         for start in range(0, len(names), WAVE):
             wave = names[start : start + WAVE]
-            run("roomscribe", "fleet", *wave, "--broker", broker.url, "--send", "check_for_model")
+            timed("roomscribe", "fleet", *wave, "--broker", broker.url, "--send", "check_for_model")
             until(lambda: all(done(state) for name, state in states().items() if name in wave), PATIENCE_S)  # noqa: B023
 
     def models() -> dict[str, int]:
@@ -184,13 +167,6 @@ def arrived(message: paho.MQTTMessage) -> float:
     return message.timestamp - time.monotonic() + time.time() - made.timestamp()
 
 
-def usage(pid: int) -> tuple[float, float]:
-    """CPU seconds, and resident MB."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    cpu_s = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return cpu_s, int(fields[21]) * resource.getpagesize() / 2**20
-
-
 def crowd(_folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     broker.start()
@@ -211,16 +187,15 @@ def crowd(_folder: Path, broker: Mosquitto, parts: contextlib.ExitStack) -> None
         client.publish(topic(name, "availability"), "online", retain=True)
 
     def survey(what: str) -> tuple[object, ...]:
-        before, began_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-        lines = run("roomscribe", "fleet", "--json", "--broker", broker.url).splitlines()
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        statuses = dict(Counter(json.loads(line)["status"] for line in lines))
-        memory = usage(broker.process.pid)[1]
-        return what, statuses, f"{time.monotonic() - began_s:.1f}", f"{cpu_s:.1f}", f"{memory:.1f}"
+        cost = timed("roomscribe", "fleet", "--json", "--broker", broker.url, statuses=(0, 3))
+        statuses = dict(Counter(json.loads(line)["status"] for line in cost.output.splitlines()))
+        return what, statuses, f"{cost.wall_s:.1f}", f"{cost.cpu_s:.1f}", broker_mb()
+
+    def broker_mb() -> str:
+        return f"{psutil.Process(broker.process.pid).memory_info().rss / 2**20:.1f}"
 
     def rows():
-        yield "None", "", "", "", f"{usage(broker.process.pid)[1]:.1f}"
+        yield "None", "", "", "", broker_mb()
         for number in range(1000):
             clients.append(connect(f"room-{number}"))
             announce(clients[-1], f"room-{number}")

@@ -35,7 +35,7 @@ class Row:
             peer,
             ratio,
             target,
-            target and ("**no**", "yes")[self.met],
+            target and ("yes" if self.met else "**no**"),
         ]
 
     def _shown(self, value: float) -> str:

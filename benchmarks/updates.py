@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import re
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+
+import psutil
 
 from benchmarks.common import table
 from benchmarks.vision_common import frame_folder, vision_bundle
@@ -19,6 +20,7 @@ from roomscribe.running.keeper import Keeper
 from roomscribe.running.lookout import Lookout
 from roomscribe.sources.opening import Source, read_captures
 from roomscribe.sources.skipped import Skipped
+from roomscribe.updates import poller
 from tests.updates.parts import Home
 
 FPS = 15
@@ -32,10 +34,11 @@ def footage(folder: Path) -> Iterator[Capture]:
 
 
 def resident_mb() -> int:
-    return int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) >> 10
+    return psutil.Process().memory_info().rss >> 20
 
 
 def main() -> None:
+    poller.FIRST_CHECK_S = float("inf")  # it checks when told to
     with tempfile.TemporaryDirectory() as folder:
         home, path, clip = Home(Path(folder)), vision_bundle(), frame_folder("adl-04")
         home.repo("publish", path, "--name", "next", "--channel", "stable")

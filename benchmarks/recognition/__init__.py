@@ -1,1 +1,1 @@
-"""Motion recognition beside its peers: `python -m benchmarks.recognition [PART...]`."""
+"""Motion recognition beside its peers: `make benchmark PARTS=recognition[:PART...]`."""

@@ -37,8 +37,8 @@ def _on_a_unit(bench: Bench, broker: Mosquitto) -> Iterator[Row]:
     yield timed("roomscribe", "consent", "--by", "a form", *config).row("`consent --by`")
     for action in (["install", STARTER], ["list"]):
         yield timed("roomscribe", "model", *config, *action).row(f"`model {action[0]}`")
-    for events in (0, 10 * BUSY_HISTORY):
-        config = "--config", bench.settings(broker, bench.full_state(events) if events else None)
+    for events in (BUSY_HISTORY, 10 * BUSY_HISTORY):
+        config = "--config", bench.settings(broker, bench.full_state(events))
         stored = f"{events:,} events stored"
         yield timed("roomscribe", "doctor", *config, statuses=(0, 1)).row(
             f"`doctor`, {stored}"

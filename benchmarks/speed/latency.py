@@ -22,7 +22,7 @@ from roomscribe.events import Description
 from roomscribe.pipeline import Pipeline
 from tests.mosquitto import until
 
-MINUTES, SPEED = 60, 40
+MINUTES, SPEED = 30, 25
 BROWSERS = 20
 COMMANDS = 30
 MOST_MS = 50

@@ -10,10 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.common import DATA
-from benchmarks.joining import end_to_end
 from roomscribe.bundle import Bundle
 from roomscribe.events import Description
-from roomscribe.frames import Skeletons
+from roomscribe.frames import JOINTS, Skeletons
 from roomscribe.motion.body import interpolate
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources.skeleton_files import load_skeletons
@@ -34,6 +33,10 @@ def clips() -> list[Skeletons]:
 
 def busy_room(minutes: float) -> Skeletons:
     """Someone who never rests."""
+    from benchmarks.joining import (
+        end_to_end,
+    )  # brings the workstation's code, which a staged daemon must not hold
+
     chosen, endless, frames = [], itertools.cycle(clips()), round(60 * minutes * FPS)
     while sum(len(clip) for _, clip in chosen) < frames:
         chosen.append((None, next(endless)))
@@ -42,7 +45,7 @@ def busy_room(minutes: float) -> Skeletons:
 
 def nobody(seconds: float) -> Skeletons:
     time_s = np.arange(round(seconds * FPS)) / FPS
-    return Skeletons(time_s, np.full((len(time_s), *clips()[0].positions.shape[1:]), np.nan, np.float32))
+    return Skeletons(time_s, np.full((len(time_s), len(JOINTS), 3), np.nan, np.float32))
 
 
 def one_by_one(frames: Skeletons) -> Iterator[Skeletons]:

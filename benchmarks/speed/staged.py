@@ -20,10 +20,10 @@ import numpy as np
 from benchmarks.speed import rooms
 from roomscribe import cli
 from roomscribe.delivery.outbox import Outbox
-from roomscribe.frames import Skeletons
+from roomscribe.frames import Array, Skeletons
 from roomscribe.pipeline import Pipeline
 from roomscribe.sources import opening
-from roomscribe.sources.skeleton_files import read_skeletons
+from roomscribe.sources.skeleton_files import load_skeletons, read_skeletons
 from roomscribe.sources.staged_fall import toppling
 from roomscribe.system import clock
 
@@ -93,9 +93,10 @@ def events(turns: int, each: int, apart_s: float, sleep_s: float, delivered: boo
     return blocks()
 
 
-def days(hours: int) -> Iterator[Skeletons]:
+def days(path: str, hours: int) -> Iterator[Skeletons]:
     """Days of visits with a fall now and then, and empty nights, from 7:00 on. The unit's clock keeps up."""
-    busy, fall = rooms.busy_room(60), _fall()
+    busy = load_skeletons(Path(path))
+    fall = _fall(next(pose for pose in busy.positions if np.ptp(pose[:, 1]) > 1.5))
     random, began_s, now_s = np.random.default_rng(0), time.monotonic(), 0.0
 
     def scenes() -> Iterator[Skeletons]:
@@ -117,9 +118,8 @@ def days(hours: int) -> Iterator[Skeletons]:
             return
 
 
-def _fall() -> Skeletons:
+def _fall(pose: Array) -> Skeletons:
     """Someone stands, falls, lies for a minute and gets up."""
-    pose = next(clip for clip in rooms.clips() if np.ptp(clip.positions[0, :, 1]) > 1.5).positions[0]
     before, fall = rooms.nobody(5), toppling(pose, 60)
     before.positions[:] = pose
     return Skeletons.join([before, replace(fall, time_s=fall.time_s + before.time_s[-1])])

@@ -46,7 +46,9 @@ def rows(bench: Bench) -> Iterator[Row]:
     with (
         bench.broker() as broker,
         client(broker, f"roomscribe/{UNIT}/+", hear),
-        bench.unit(broker, state=state, staged=("days", HOURS), settings=history) as unit,
+        bench.unit(
+            broker, state=state, staged=("days", bench.recording(30), HOURS), settings=history
+        ) as unit,
     ):
         while not unit.has_ended:
             samples.append(_sample(unit, state))
