@@ -137,6 +137,14 @@ def test_after_a_restart_an_incident_finds_its_person_even_with_no_layout(body):
     assert alerts(room.news) == [OPEN, CLOSED]
 
 
+@pytest.mark.parametrize("stored", [None, {"version", "cases"}], ids=["layout", "no layout"])
+def test_after_a_restart_the_cabinet_beside_them_is_no_second_person(stored):
+    room = fallen(furniture=[box(-0.2, 3.65, 0.5, 0.3, 0.7)], **SHELF)
+    reboot(room, room.pipeline.care_state.model_dump_json(include=stored))
+    room.wait(4, lying(*MIDDLE))
+    assert [person.posture for person in room.pipeline.state.people] == ["lying"]
+
+
 def test_a_restart_within_the_wait_alerts_once_and_as_a_fall():
     room = Room()
     room.fall(*MIDDLE)

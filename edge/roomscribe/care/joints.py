@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 import numpy as np
@@ -34,21 +34,22 @@ _LEAP_M = 0.5  # in one look; free fall from a bed ends slower than this
 _STANCES = 120 * LOOKS_HZ  # a knocked sensor is forgotten over this many
 _FOOTHOLDS = 2 * LOOKS_HZ
 
-_PAIRS = np.array(
-    [
-        (joint.HEAD, joint.HEAD),
-        (joint.L_SHOULDER, joint.R_SHOULDER),
-        (joint.L_HIP, joint.R_HIP),
-        (joint.L_KNEE, joint.R_KNEE),
-        (joint.L_ANKLE, joint.R_ANKLE),
-    ]
+_PAIRS = (
+    (joint.HEAD, joint.HEAD),
+    (joint.L_SHOULDER, joint.R_SHOULDER),
+    (joint.L_HIP, joint.R_HIP),
+    (joint.L_KNEE, joint.R_KNEE),
+    (joint.L_ANKLE, joint.R_ANKLE),
 )
 _ROWS = np.indices((len(joint.JOINTS), 3))
+
+Point = Sequence[float]  # plain floats: for three numbers, NumPy takes several times as long
 
 
 def looks(frames: Skeletons) -> Iterator[Skeletons]:
     """The frames, cut wherever a new look begins. The cuts depend on the timestamps alone."""
-    cuts = (np.flatnonzero(np.diff(_look_number(frames.time_s))) + 1).tolist() if len(frames) > 1 else []
+    numbers = [*map(_look_number, frames.time_s.tolist())]
+    cuts = [index for index in range(1, len(numbers)) if numbers[index] != numbers[index - 1]]
     return (frames[start:end] for start, end in itertools.pairwise([0, *cuts, len(frames)]))
 
 
@@ -58,18 +59,20 @@ class JointGauge:
     def __init__(self, person: int) -> None:
         self._person = person
         self._waiting: list[Skeletons] = []
-        self._stances = np.zeros(3)  # a sum of standing bodies' axes
-        self._unproven: deque[tuple[float, Array]] = deque(maxlen=2 * LOOKS_HZ)
-        self._up = np.array([0.0, 1.0, 0.0])
-        self._footholds: deque[Array] = deque(maxlen=_FOOTHOLDS)  # ankles that lately bore weight
-        self._highest_hips: Array | None = None  # stands in for them while no ankle has been seen
+        self._stances: Point = (0.0, 0.0, 0.0)  # a sum of standing bodies' axes
+        self._unproven: deque[tuple[float, Point]] = deque(maxlen=2 * LOOKS_HZ)
+        self._up: Point = (0.0, 1.0, 0.0)
+        self._footholds: deque[Point] = deque(maxlen=_FOOTHOLDS)  # ankles that lately bore weight
+        self._highest_hips: Point | None = None  # stands in for them while no ankle has been seen
         self._last = Sighting(person, Level.UNSURE)
-        self._parts = np.zeros((len(_PAIRS), 3))
+        self._parts: list[Point] = []
         self._seen_s, self._was_low = -math.inf, False
 
     def feed(self, frames: Skeletons) -> tuple[float, Sighting] | None:
         """Takes frames of one look. Returns the look before, and its time, once that is complete."""
-        over = self._waiting and _look_number(frames.time_s[0]) != _look_number(self._waiting[0].time_s[0])
+        over = self._waiting and _look_number(frames.time_s.item(0)) != _look_number(
+            self._waiting[0].time_s.item(0)
+        )
         result = self.finish() if over else None
         self._waiting.append(frames)
         return result
@@ -80,11 +83,10 @@ class JointGauge:
             return None
         time_s = float(waiting[-1].time_s[-1])
         joints = _steady(np.concatenate([frames.positions for frames in waiting]))
-        left, right = joints[_PAIRS.T]
-        parts = (np.fmin(left, right) + np.fmax(left, right)) / 2  # one side will do
-        if math.isnan(parts[1, 0]):
+        parts = [_between(joints[left], joints[right]) for left, right in _PAIRS]
+        if math.isnan(parts[1][0]):
             parts[1] = joints[joint.NECK]
-        if math.isnan(parts[1, 0] + parts[2, 0]):
+        if math.isnan(parts[1][0] + parts[2][0]):
             lost = self._was_low and time_s - self._seen_s > LOST_S
             level = Level.VANISHED if lost else Level.UNSURE
             return time_s, Sighting(self._person, level, self._last.height_m, self._last.place, visible=False)
@@ -96,35 +98,41 @@ class JointGauge:
         self._last, self._parts, self._seen_s = self._judge(parts), parts, time_s
         return time_s, self._last
 
-    def _has_leapt(self, time_s: float, parts: Array) -> bool:
+    def _heights(self, points: Sequence[Point]) -> list[float]:
+        """Along `up`, from the origin."""
+        a, b, c = self._up
+        return [a * x + b * y + c * z for x, y, z in points]
+
+    def _has_leapt(self, time_s: float, parts: list[Point]) -> bool:
         """Whether every part has changed its height at once, as where recordings were joined."""
-        moves_m = ((parts - self._parts) @ self._up).tolist()
-        if time_s - self._seen_s > 1.7 / LOOKS_HZ or any(abs(move) < _LEAP_M for move in moves_m):
+        if time_s - self._seen_s > 1.7 / LOOKS_HZ:
+            return False
+        before = self._heights(self._parts)
+        if any(abs(now - was) < _LEAP_M for now, was in zip(self._heights(parts), before, strict=False)):
             return False
         floor_m = self._floor_m()  # from higher up, a fall is that fast
-        return floor_m is not None and np.nanmin(self._parts @ self._up) - floor_m < STANDING_HIPS_M
+        return floor_m is not None and _lowest(before) - floor_m < STANDING_HIPS_M
 
-    def _learn_up(self, time_s: float, chain: Array) -> None:
-        """`chain` is (4, 3): shoulders, hips, knees and ankles. A straight body stands, or is toppling."""
-        chain = chain[:3] if math.isnan(chain[3, 0]) else chain  # the feet are often out of view
-        points = chain.tolist()
-        span, axis = math.dist(points[0], points[-1]), chain[0] - chain[-1]
-        if not (span > _STRAIGHT * sum(map(math.dist, points, points[1:])) and axis[1] > _UPRIGHT * span):
+    def _learn_up(self, time_s: float, chain: list[Point]) -> None:
+        """`chain` is shoulders, hips, knees and ankles. A straight body stands, or is toppling."""
+        chain = chain[:3] if math.isnan(chain[3][0]) else chain  # the feet are often out of view
+        span, axis = math.dist(chain[0], chain[-1]), [a - b for a, b in zip(chain[0], chain[-1], strict=True)]
+        if not (span > _STRAIGHT * sum(map(math.dist, chain, chain[1:])) and axis[1] > _UPRIGHT * span):
             return
         # A stance counts once they still stand a second later. Until one does, the first must do.
         while self._unproven and (age_s := time_s - self._unproven[0][0]) > _TOPPLE_S:
             _, stance = self._unproven.popleft()
             if age_s < 2 * _TOPPLE_S:
-                self._stances += stance - self._stances / _STANCES
-        self._unproven.append((time_s, axis / span))
-        if not self._stances.any():
-            self._stances += axis / span
-        self._up = self._stances / math.hypot(*self._stances)
+                self._stances = [s + new - s / _STANCES for s, new in zip(self._stances, stance, strict=True)]
+        self._unproven.append((time_s, _unit(axis)))
+        if not any(self._stances):
+            self._stances = _unit(axis)
+        self._up = _unit(self._stances)
 
-    def _learn_floor(self, joints: Array, parts: Array) -> None:
+    def _learn_floor(self, joints: list[Point], parts: list[Point]) -> None:
         """The floor is under an upright shin that is under the hips, whether standing or seated."""
-        heights = (joints @ self._up).tolist()
-        shoulders, hips, knees = (parts[1:4] @ self._up).tolist()
+        heights = self._heights(joints)
+        shoulders, hips, knees = self._heights(parts[1:4])
         if shoulders - hips < _UPRIGHT * math.dist(parts[1], parts[2]):
             return
         planted = [
@@ -136,27 +144,27 @@ class JointGauge:
         if planted:
             self._footholds.append(joints[min(planted, key=heights.__getitem__)])
         elif not hips - knees < KNEES_UP_M and (
-            self._highest_hips is None or hips > self._highest_hips @ self._up
+            self._highest_hips is None or hips > self._heights([self._highest_hips])[0]
         ):
             self._highest_hips = parts[2]
 
     def _floor_m(self) -> float | None:
         """Along `up`. It is taken where they last stood, so that an error in the tilt has little lever."""
         if self._footholds:
-            return median((np.array(self._footholds) @ self._up).tolist()) - ANKLE_M
-        return None if self._highest_hips is None else float(self._highest_hips @ self._up) - STANDING_HIPS_M
+            return median(self._heights(self._footholds)) - ANKLE_M
+        return self._heights([self._highest_hips])[0] - STANDING_HIPS_M if self._highest_hips else None
 
-    def _judge(self, parts: Array) -> Sighting:
-        heights, floor_m = parts @ self._up, self._floor_m()
-        ground_m = np.nanmin(heights) - ANKLE_M if floor_m is None else floor_m
-        head, shoulders, hips, knees, ankles = (heights - ground_m).tolist()
+    def _judge(self, parts: list[Point]) -> Sighting:
+        heights, floor_m = self._heights(parts), self._floor_m()
+        ground_m = _lowest(heights) - ANKLE_M if floor_m is None else floor_m
+        head, shoulders, hips, knees, ankles = (height - ground_m for height in heights)
         if math.isnan(head):
             head = shoulders + 0.5 * (shoulders - hips)
         level = _level(head, shoulders, hips, knees, ankles)
         if floor_m is None and level in (Level.DOWN, Level.LOW):
             level = Level.FLAT
         self._was_low = floor_m is not None and head < HEAD_LOW_M
-        x, _, z = parts[2].tolist()
+        x, _, z = parts[2]
         return Sighting(self._person, level, (head + hips) / 2 - LYING_M, (x, z))
 
 
@@ -177,11 +185,28 @@ def _level(head: float, shoulders: float, hips: float, knees: float, ankles: flo
     return Level.LOW if shoulders < SEAT_M + LYING_M and not legs_raised else Level.BETWEEN
 
 
-def _look_number(time_s: Array) -> Array:
-    return np.floor(time_s * LOOKS_HZ + 1e-3)
+def _look_number(time_s: float) -> float:
+    return (time_s * LOOKS_HZ + 1e-3) // 1
 
 
-def _steady(positions: Array) -> Array:
-    """(14, 3) the median of (T, 14, 3) over the frames that show each joint; NaN if none does."""
+def _between(left: Point, right: Point) -> Point:
+    """One side will do."""
+    if math.isnan(left[0] + right[0]):
+        return right if math.isnan(left[0]) else left
+    return (left[0] + right[0]) / 2, (left[1] + right[1]) / 2, (left[2] + right[2]) / 2
+
+
+def _unit(vector: Point) -> Point:
+    length = math.hypot(*vector)
+    return [part / length for part in vector]
+
+
+def _lowest(heights: list[float]) -> float:
+    return min(itertools.filterfalse(math.isnan, heights), default=math.nan)
+
+
+def _steady(positions: Array) -> list[Point]:
+    """Each joint's median over those of the (T, 14, 3) frames that show it; NaN if none does."""
     ordered = np.sort(positions, axis=0)  # NaN goes last
-    return ordered[np.isfinite(ordered).sum(0) // 2, _ROWS[0], _ROWS[1]].astype(float)
+    joints: list[Point] = ordered[np.isfinite(ordered).sum(0) // 2, _ROWS[0], _ROWS[1]].tolist()
+    return joints

@@ -53,29 +53,23 @@ class Finder:
         self, view: View, people: list[Track], shapes: Callable[[View], list[Blob]], elapsed_s: float
     ) -> list[Blob]:
         """Returns the bodies that are found. `shapes` gives what stands free and is of a person's size."""
-        self._company_s += elapsed_s * any(t.person and t.person.posture == "standing" for t in people)
-        self.doubts = [doubt for doubt in self.doubts if not _belongs(doubt, people)]
-        if not (self._looks or self.doubts) or self._company_s > SEEN_TO_S:
-            self.doubts, self._learnt_s = [], -math.inf
-        if any(_has_moved(doubt, view) for doubt in self.doubts):  # a carer may be dragging it
-            self.doubts = [doubt for doubt in self.doubts if not _has_moved(doubt, view)]
-            self._looks, self._after_gap = _LOOKS, False
+        self._review_doubts(view, people, elapsed_s)
         if not self._looks or not view.floor.found:
             return []
         self._looks, self._company_s = self._looks - 1, 0.0
         clutter = Clutter(replace(view, depth=view.depth * ~grown(view.mask(*(t.cells for t in people)), 2)))
         known = self.layout if self.layout and is_same_room(self.layout, clutter.layout) else None
-        suspects = [mass for mass in clutter.masses(known) if _may_lie(mass, view, bool(known))]
-        suspects += [
-            s for s in shapes(view) if _may_sit(s) and (self._is_missed(s) or (known and is_new(s, known)))
-        ]
-        bodies = []
-        for mass in suspects:
+        lying = [mass for mass in clutter.masses(known) if _may_lie(mass, view, new=bool(known))]
+        sitting = [shape for shape in shapes(view) if _may_sit(shape) and (not known or is_new(shape, known))]
+        bodies: list[Blob] = []
+        for mass in sorted(lying, key=lambda mass: -mass.area_m2) + sitting:
             if _belongs(mass, people) or any(_touch(mass, body) for body in bodies):
                 continue
             self.doubts = [doubt for doubt in self.doubts if not _touch(doubt, mass)]
-            is_body = self._after_gap and (self._is_missed(mass) or (known and _lies(mass)))
-            (bodies if is_body else self.doubts).append(mass)
+            if self._claims_place(mass) or (self._after_gap and known and mass in lying and _lies(mass)):
+                bodies.append(mass)
+            elif known or mass in lying:  # every room has something of a seated body's size
+                self.doubts.append(mass)
         if not self._looks:
             self._missing = []
         return bodies
@@ -91,8 +85,20 @@ class Finder:
             if not self.layout or has_changed(self.layout, now):
                 self.layout = now
 
-    def _is_missed(self, mass: Blob) -> bool:
-        return any(math.dist(place, mass.middle[::2]) < _PLACE_M for place in self._missing)
+    def _review_doubts(self, view: View, people: list[Track], elapsed_s: float) -> None:
+        self._company_s += elapsed_s * any(t.person and t.person.posture == "standing" for t in people)
+        self.doubts = [doubt for doubt in self.doubts if not _belongs(doubt, people)]
+        if self.doubts and self._company_s > SEEN_TO_S:
+            self.doubts, self._learnt_s = [], -math.inf
+        if moved := [doubt for doubt in self.doubts if _has_moved(doubt, view)]:
+            self.doubts = [doubt for doubt in self.doubts if doubt not in moved]
+            self._looks, self._after_gap = _LOOKS, False  # a carer may be dragging it, so it stays a doubt
+
+    def _claims_place(self, mass: Blob) -> bool:
+        """Whether it is where someone is missing. They are then missing no more."""
+        others = [place for place in self._missing if math.dist(place, mass.middle[::2]) > _PLACE_M]
+        claims, self._missing = len(others) < len(self._missing), others
+        return claims
 
 
 def _lies(mass: Blob) -> bool:

@@ -66,6 +66,7 @@ class Observer:
         self._tracker, self._finder = Tracker(), Finder()
         self._room: Room | None = None
         self._attempts: dict[Track, _Attempts] = defaultdict(_Attempts)
+        self._asked: list[Blob] = []  # the doubts that the networks have been shown
         self._scene: Scene | None = None
         self._pause_s = 0.0
         self._now_s = 0.0  # our own clock, which neither goes back nor leaps when the source's does
@@ -144,15 +145,20 @@ class Observer:
         search = self._now_s - self._searched_s > pause_s - _EARLY_S
         known = self._attempts
         self._attempts = defaultdict(_Attempts, {t: known[t] for t in self._tracker.tracks if t in known})
-        if (search or any(map(self._is_due, self._tracker.tracks))) and (picture := self._picture(capture)):
+        # Each only once: asked often enough, the network sees a body in anything.
+        doubts = [doubt for doubt in self._finder.doubts if doubt not in self._asked]
+        self._asked = list(self._finder.doubts)
+        due = search or doubts or any(map(self._is_due, self._tracker.tracks))
+        if due and (picture := self._picture(capture)):
             shot = Shot(picture, room.view)
             if search:
                 self._searched_s = self._now_s
                 for cells in self._poser.search(shot, self._bodies()):
                     room.reveal(cells)
-                for doubt in self._finder.doubts:
-                    if self._poser.pose(shot, doubt, self._bodies(), None, self._now_s, turn=True):
-                        room.admit(doubt)
+            for doubt in doubts:
+                pose = self._poser.pose(shot, doubt, self._bodies(), None, self._now_s)
+                if pose and body_around(pose.joints, pose.seen, room.view):
+                    room.admit(doubt)
             for track in filter(self._is_due, list(self._tracker.tracks)):
                 self._pose(track, shot, capture.time_s)
         return tuple(

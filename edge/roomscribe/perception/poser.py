@@ -73,14 +73,14 @@ class Poser:
         self._searches = 0
 
     def pose(
-        self, shot: Shot, body: Blob, others: list[Blob], last: Pose | None, now_s: float, turn: bool = False
+        self, shot: Shot, body: Blob, others: list[Blob], last: Pose | None, now_s: float
     ) -> Pose | None:
         """The pose of `body`, with the `others` painted out so that the network cannot mix them in."""
         image, outline = _set_apart(shot, body, others), shot.pixels(body.samples)
         depths = np.sort(shot.from_room(body.samples)[:, 2])
         depths_m = float(depths[len(depths) // 30] - 0.3), float(depths[-1 - len(depths) // 30] + 0.15)
         middle = outline.mean(0)
-        for crop in _turned(shot, outline, body) if turn else self._crops(shot, image, body, outline, last):
+        for crop in self._crops(shot, image, body, outline, last):
             found = self._networks.locate(image, crop)
             lifted = lift(found, shot.picture, depths_m) if found else None
             if found is None or lifted is None:
@@ -125,15 +125,6 @@ class Poser:
         metre = shot.picture.camera.fx / max(shot.from_room(body.middle)[2], 0.3)
         region = Crop((low + high) / 2, max(1.5 * (high - low).max(), 1.6 * metre))
         yield from self._networks.detect(image, region)[:1]
-
-
-def _turned(shot: Shot, outline: Array, body: Blob) -> Iterator[Crop]:
-    """Crops that stand a lying body on either end."""
-    low, high = outline.min(0), outline.max(0)
-    offsets = outline - outline.mean(0)
-    dx, dy = np.linalg.eigh(offsets.T @ offsets)[1][:, 1]
-    for turn in (0, math.pi):
-        yield Crop((low + high) / 2, 1.5 * math.dist(low, high), math.atan2(dx, -dy) + turn)
 
 
 def _steadied(pose: Pose, last: Pose | None) -> Pose:
