@@ -87,7 +87,7 @@ _RANGES: dict[str, tuple[float, float | str]] = {
     "sentences": (0, "words"),
     "times_written": (0, _HUGE),
     "state_given_pair": (0, 1.001),
-    "word_given_state": (0, 1.001),
+    "word_given_state": (1e-30, 1.001),
     "word_prior": (_TINY, 1.001),
     "histories": (-1, "words"),
     "grams": (-1, "words"),
@@ -161,6 +161,8 @@ def _check_descriptor(fields: Mapping[str, Any], length: int) -> None:
 
 
 def _check_sentences(fields: Mapping[str, Any]) -> None:
+    if not np.allclose(fields["association.state_given_pair"].sum(axis=1), 1, atol=0.01):
+        raise ValueError("association.state_given_pair must hold probabilities")
     for sentences, counts in zip(fields["sentences"], fields["times_written"], strict=True):
         if len(sentences) != len(counts) or not all(words and words[-1] == 0 for words in sentences):
             raise ValueError("each sentence must have its count, and end with word 0")

@@ -150,6 +150,24 @@ def test_amc_turns_bones_about_their_own_axes(tmp_path):
     assert labels(tmp_path / "set") == [(name, "bk", None, None, "reach_high", "test")]
 
 
+def test_takes_of_several_blocks_keep_every_frame(tmp_path):
+    turns = [{"left_elbow": (0, 0, 90 * (frame >= 1200))} for frame in range(2049)]
+    amc = formats.amc() * 100 + formats.amc(forearm=-90) * 100
+    got = import_texts(
+        tmp_path, {"a.bvh": formats.bvh(turns=turns), "13_11.amc": amc, "13.asf": formats.asf()}
+    )
+    assert [len(got["a"]), len(got["13_11"])] == [2049, 2400]
+    for clip in got.values():
+        assert np.flatnonzero(np.diff(clip.positions[:, L_WRIST, 0])).tolist() == [1199]
+
+
+def test_the_action_labels_name_may_have_capitals(tmp_path):
+    import_texts(
+        tmp_path, {"joints_s08_e01.txt": formats.utkinect(), "ActionLabel.TXT": SAMPLES["actionLabel.txt"]}
+    )
+    assert len(labels(tmp_path / "set")) == 2
+
+
 def test_options_say_what_the_files_do_not(tmp_path):
     options = ("--format", "kard", "--motion", "Sit Down", "--subject", "ann", "--split", "Test")
     close(import_texts(tmp_path, {"mine.txt": formats.kard()}, *options)["mine"].positions, formats.POSES)
@@ -186,6 +204,8 @@ def test_a_bad_file_does_not_stop_the_others(tmp_path):
         ({"a.bvh": formats.bvh()[:-20]}, (), r"a.bvh, line \d+: has \d+ values"),
         ({"a.bvh": formats.bvh().replace("Frames: 12", "Frames: 99")}, (), "12 of its 99 frames"),
         ({"a.bvh": formats.bvh().replace("lShin", "x")}, (), r"missing joints.*left_knee \(lshin\)"),
+        ({"a.bvh": formats.bvh().replace("OFFSET", "OFSET", 2)}, (), "has no OFFSET"),
+        ({"a.bvh": formats.bvh().replace("JOINT", "CHANNELS 1 Xrotation\nJOINT", 1)}, (), "not valid here"),
         ({"a.bvh": formats.bvh(frame_time=0)}, (), "--fps"),
         ({"a.bvh": formats.bvh()}, ("--units", "m"), "centimetres"),
         ({"a.bvh": formats.bvh()}, ("--fps", "nan"), "--fps must be"),

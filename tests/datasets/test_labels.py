@@ -64,6 +64,8 @@ def test_lines_count_titles_gaps_and_line_breaks_in_cells(folder):
     ("text", "start_s"),
     [
         ("motion;start_s\nwave;1,250", 1.25),
+        ("motion;start_s\n;s\nwave;1,25 s", 1.25),
+        ("motion,start_s\nwave,\uff11\uff0e\uff15", 1.5),  # full-width
         ("motion,start_s\nwave,1.250", 1.25),
         ("motion;start_s\nwave;1.250\nclap;2.5", 1.25),
         ("motion;start_s\nwave;1.250,5", 1250.5),
@@ -85,6 +87,7 @@ def test_numbers_that_leave_no_doubt(folder, text, start_s):
         ("3.125", "0:03", "line 2: end_s is '0:03', which is not a number"),
         ("3.125", "inf", "line 2: .* finite"),
         ("3.125", '"3,125"', "line 2: .* ambiguous: write 3125 or 3.125"),
+        ("sips", "\x1b[32msips", "line 2: holds the control character"),
         ("sit_down", "", "line 3: a row needs a motion or a sentence"),
         ('"', "", "line 2: has more cells .* double quotes"),
         ('stops"', "stops", "line 2: a double quote"),
@@ -108,6 +111,12 @@ def test_what_is_not_a_data_set(folder):
     ):
         with pytest.raises(InputError, match=cause):
             read_labels(path)
+
+
+def test_labels_under_another_name_are_pointed_out(folder):
+    (folder / "Labels.xlsx").touch()
+    with pytest.raises(InputError, match=r"save Labels\.xlsx under that name"):
+        read_labels(folder)
 
 
 def test_written_labels_are_clean(folder):

@@ -51,6 +51,7 @@ SPREADSHEETS = {
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
     "empty first column": lambda text: re.sub("(?m)^(?=.)", ",", text),
     "trimmed rows": lambda text: re.sub(",+\n", "\n", text),
+    "code fence": lambda text: f"```csv\n{text}```\n",
     "no last line break": lambda text: text.rstrip("\n"),
     "rows of separators": lambda text: text + "," * text.partition("\n")[0].count(",") + "\n",
 }

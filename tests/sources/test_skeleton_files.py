@@ -64,6 +64,24 @@ def test_a_spreadsheet_changes_nothing(tmp_path, way):
     assert_same(load_skeletons(csv(tmp_path, SPREADSHEETS[way], clip)), clip)
 
 
+def test_units_may_stand_in_a_row_or_beside_the_times(tmp_path):
+    def with_units(text):
+        header, *rows = text.splitlines()
+        return "\n".join([header, "[s]" + ",m" * 42, *(row.replace(",", " s,", 1) for row in rows)])
+
+    assert_same(load_skeletons(csv(tmp_path, with_units)), CLIP)
+    assert "line 2: time_s is 'ms'" in refusal(
+        csv(tmp_path, lambda text: with_units(text).replace("[s]", "ms"))
+    )
+
+
+def test_damaged_times_are_found_before_the_first_block(tmp_path):
+    path = npz(tmp_path, LONG)
+    path.write_bytes(path.read_bytes().replace(np.float64(0.1).tobytes(), np.float64(0.11).tobytes(), 1))
+    with pytest.raises(InputError, match="damaged"):
+        next(read_skeletons(path))
+
+
 def test_a_note_may_run_over_the_end_of_a_block(tmp_path):
     def with_notes(text):
         lines = [f"{line}," for line in text.splitlines()]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -78,25 +79,29 @@ class _Folder:
         except BadImage as cause:
             self._skipped.add(f"{self._file('depth', index)}: {cause}")
             return None
+        frame = _Frame(self, index, png)
+        return Capture(
+            index / self._fps,
+            self._camera,
+            lambda: frame.depth_mm,
+            lambda: frame.colour,
+            lambda: frame.infrared,
+        )
 
-        @cache
-        def depth_mm() -> Array:
-            try:
-                return decode(png, cv2.IMREAD_ANYDEPTH)
-            except BadImage as cause:
-                raise InputError(f"{self._file('depth', index)}: {cause}") from None
+    def depth_mm(self, index: int, png: bytes) -> Array:
+        try:
+            return decode(png, cv2.IMREAD_ANYDEPTH)
+        except BadImage as cause:
+            raise InputError(f"{self._file('depth', index)}: {cause}") from None
 
-        def picture(stream: str) -> Picture | None:
-            if stream not in self.names:
-                return None
-            try:
-                return Picture(self._pixels(stream, index, self._shape), depth_mm(), self._camera)
-            except BadImage as cause:
-                self._skipped.add(f"{self._file(stream, index)}: {cause}")
-                return None
-
-        colour, infrared = cache(lambda: picture("color")), cache(lambda: picture("ir"))
-        return Capture(index / self._fps, self._camera, depth_mm, colour, infrared)
+    def picture(self, stream: str, frame: _Frame) -> Picture | None:
+        if stream not in self.names:
+            return None
+        try:
+            return Picture(self._pixels(stream, frame.index, self._shape), frame.depth_mm, self._camera)
+        except BadImage as cause:
+            self._skipped.add(f"{self._file(stream, frame.index)}: {cause}")
+            return None
 
     def _file(self, stream: str, index: int) -> Path:
         return self._streams[stream] / self.names[stream][index]
@@ -150,6 +155,27 @@ class _Folder:
                 f"{self._streams[stream]}: its {counts[0]} images do not pair with the {counts[1]} of depth"
                 + (f"; {alone[0]} has no partner" if shifts and alone else "")
             )
+
+
+@dataclass
+class _Frame:
+    """Decodes each of its images once, and only on demand."""
+
+    folder: _Folder
+    index: int
+    depth_png: bytes
+
+    @cached_property
+    def depth_mm(self) -> Array:
+        return self.folder.depth_mm(self.index, self.depth_png)
+
+    @cached_property
+    def colour(self) -> Picture | None:
+        return self.folder.picture("color", self)
+
+    @cached_property
+    def infrared(self) -> Picture | None:
+        return self.folder.picture("ir", self)
 
 
 def _list(folder: Path) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from roomscribe.bundle import Bundle
-from roomscribe.frames import Array, Skeletons
-from roomscribe.motion.body import RATE_HZ, Movement, interpolate, length
+from roomscribe.frames import Array, Skeletons, length
+from roomscribe.motion.body import RATE_HZ, Movement, interpolate
 from roomscribe.motion.features import yaw
 from roomscribe.motion.generation import following, generate, grounded, needs_bed
 from roomscribe.motion.model import MotionModel

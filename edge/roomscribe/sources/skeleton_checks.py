@@ -22,6 +22,7 @@ ORIGIN_GRID_M = 100.0  # float32 resolves 4 micrometres within half of this
 MAX_REACH_M = 1e5  # a coordinate beyond it is a tracker's marker for "no value"
 MAX_RESOLUTION_M = 0.05
 
+_BEYOND_ANY_ORIGIN_M = 1e30  # such as infinity; sums of smaller numbers cannot overflow
 _MIN_STEPS = 5  # fewer say nothing about the rate
 _UNITS_M = {"millimetres": 0.001, "centimetres": 0.01, "inches": 0.0254, "decimetres": 0.1, "feet": 0.3048}
 _LIMBS = np.array(
@@ -65,16 +66,17 @@ def checked(path: Path, blocks: Iterable[RawBlock]) -> Iterator[Skeletons]:
         with np.errstate(over="ignore", invalid="ignore"):
             time_s = block.time_s.astype(np.float64)
             points = block.positions.astype(np.float64, order="C")
-        points[np.isinf(points)] = np.nan
+        points[np.abs(points) > _BEYOND_ANY_ORIGIN_M] = np.nan
         positions, held = points[:, : len(JOINTS)], points[:, len(JOINTS) :]  # views
         held[~held.any(axis=2)] = np.nan
         positions[~positions.any(axis=(1, 2))] = np.nan  # trackers write zeros when they see nobody
         seen: Array = ~np.isnan(positions.sum(axis=2))  # (T, 14)
 
         _check_order(path, block, np.append(last_s, time_s), frames)
-        if len(time_s) > (BLOCK_FRAMES // 2 if frames else _MIN_STEPS):
-            _check_rate(path, time_s)
-        step_known = step_known or _check_step(path, time_s[seen.any(axis=1)])
+        with np.errstate(over="ignore"):  # absurd times are refused below, if their unit is not named here
+            if len(time_s) > (BLOCK_FRAMES // 2 if frames else _MIN_STEPS):
+                _check_rate(path, time_s)
+            step_known = step_known or _check_step(path, time_s[seen.any(axis=1)])
         if np.abs(time_s).max() > MAX_TIME_S:
             raise InputError(f"{path}: time_s reaches {np.abs(time_s).max():.3g}, which cannot be seconds")
         # Once the unit is known, a few stray frames must not condemn a recording.

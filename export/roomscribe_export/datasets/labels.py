@@ -160,7 +160,7 @@ def _header_score(names: list[str]) -> int:
 
 
 def _columns(table: Table) -> dict[str, int]:
-    for name in table.header:
+    for name in filter(None, table.header):
         likely = _likely_column(name)
         if likely and likely not in table.header:
             raise table.error(f"unknown column {name!r}; did you mean {likely}?", table.header_line)

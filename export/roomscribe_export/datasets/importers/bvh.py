@@ -80,7 +80,10 @@ def _hierarchy(path: Path, lines: Iterator[Line]) -> list[_Node]:
             elif word == "offset":
                 nodes[within[-1]].offset = np.array(rest, float).reshape(3)
             elif word == "channels":
-                if int(rest[0]) != len(set(rest[1:])) or not all(map(_CHANNEL.fullmatch, rest[1:])):
+                sound = int(rest[0]) == len(set(rest[1:])) == len(rest[1:]) and all(
+                    map(_CHANNEL.fullmatch, rest[1:])
+                )
+                if not sound or nodes[within[-1]].channels:
                     raise ValueError
                 nodes[within[-1]].channels = {name: column for column, name in enumerate(rest[1:], columns)}
                 columns += int(rest[0])
