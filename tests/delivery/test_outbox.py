@@ -49,6 +49,17 @@ def test_a_long_backlog_leaves_once_and_in_order(store, tmp_path):
         assert outbox.is_empty
 
 
+def test_only_a_lone_description_waits_to_be_written_off(store):
+    with Outbox(store) as outbox:
+        for events, left_on_disk in (([event()], 1), ([alert()], 0), ([event(), event()], 0)):
+            outbox.put(*events)
+            until(lambda events=events: len(outbox.due(9, ())) == len(events))
+            for parcel in outbox.due(9, ()):
+                outbox.acknowledge(parcel)
+            assert outbox.is_empty
+            until(lambda left=left_on_disk: store.counts.total() == left)
+
+
 def test_an_alert_overtakes_the_backlog(store):
     with Outbox(store) as outbox:
         fill(outbox, range(1500))

@@ -145,6 +145,30 @@ def test_a_frame_loop_that_hangs_takes_the_unit_offline(broker, publish, monkeyp
     until(lambda: publisher.show(STATE) or heard.availability == "online")
 
 
+def test_online_does_not_outlast_a_power_cut_of_both_broker_and_unit(broker, publish, monkeypatch):
+    monkeypatch.setattr(module, "ONLINE_FOR_S", 2)
+    monkeypatch.setattr(module, "RENEW_ONLINE_S", 0.5)
+    monkeypatch.setattr(module, "IDLE_S", 0.1)
+    heard = broker.start().subscribe()
+    publish()
+    until(lambda: len(heard.on("availability")) >= 3)
+    broker.process.send_signal(signal.SIGUSR1)  # it saves its retained messages, as it does now and then
+    until((broker.folder / "mosquitto.db").exists)
+    broker.process.kill()
+    broker.process.wait()
+    publish.stop()
+    broker.start()
+
+    def is_forgotten():
+        newcomer = broker.subscribe()
+        until(lambda: newcomer.state)
+        newcomer.client.publish("test/done", "", 1)
+        until(lambda: newcomer.on("done"))
+        return newcomer.availability is None
+
+    until(is_forgotten, 20)
+
+
 def test_what_the_access_rules_refuse_stays_in_the_outbox(broker, outbox, publish):
     rules = broker.folder / "rules"
     rules.write_text("topic write roomscribe/room-12/state\ntopic write roomscribe/room-12/availability\n")

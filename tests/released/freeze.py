@@ -23,7 +23,15 @@ from roomscribe.sources.skeleton_files import save_skeletons
 from tests.appliance import Running, described, fall, roomscribe
 from tests.mosquitto import Mosquitto, until
 
-SETTINGS = 'unit = "room-12"\nstate_dir = "state"\n\n[history]\nkeep_hours = 720\n\n[updates]\nprobation_minutes = 0.001\n'
+SETTINGS = """unit = "room-12"
+state_dir = "state"
+
+[history]
+keep_hours = 720
+
+[updates]
+probation_minutes = 0.001
+"""
 
 
 def freeze(scratch, broker):

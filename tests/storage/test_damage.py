@@ -1,4 +1,4 @@
-"""Whatever happens to the files: nothing is lost in silence, nothing comes back changed, and incidents stay."""
+"""Whatever happens to the files: nothing is lost in silence, nothing changes, and incidents stay."""
 
 import errno
 import itertools

@@ -55,8 +55,8 @@ _USUAL_TEXT = (
     b'{"motion":"pick_up","confidence":0.0},{"motion":"stand_up","confidence":0.0},{"motion":"sit_down",'
     b'{"motion":"lie_down"{"motion":"reach"{"motion":"squat"{"motion":"drink"{"motion":"phone"{"motion":"wave"'
     b'{"specversion":"1.0","id":"","source":"roomscribe/room-","type":"roomscribe.description","time":"20'
-    b'Z","data":{"sentence":"a person ","alternatives":["a person "],"person":1,"motion":"walk","object":null,'
-    b'"confidence":0.9,"candidates":[{"motion":"","confidence":0.0}],"routine":null,"start_s":,"end_s":'
+    b'Z","data":{"sentence":"a person ","alternatives":["a person "],"person":1,"motion":"walk",'
+    b'"object":null,"confidence":0.9,"candidates":[{"motion":"","confidence":0.0}],"routine":null,"start_s":,"end_s":'
     b',"recording":null,"model":"starter-1"}}'
 )
 
