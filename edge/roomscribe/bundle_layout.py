@@ -122,7 +122,7 @@ def check_layout(model: Any) -> None:
 
 def _fields(model: Any, within: str = "") -> dict[str, Any]:
     """By dotted path, through the model's parts. One that is None is left out."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, value in vars(model).items():
         if hasattr(value, "__dataclass_fields__"):
             fields |= _fields(value, f"{within}{name}.")

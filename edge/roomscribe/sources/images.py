@@ -60,7 +60,7 @@ def depth_png_shape(data: bytes) -> tuple[int, int]:
 def _declared_shape(data: memoryview) -> tuple[int, int]:
     """Rows and columns, from the header. OpenCV would take 3 GB for a small file that declares so much."""
     try:
-        if data[:8] == _PNG_SIGNATURE:
+        if bytes(data[:8]) == _PNG_SIGNATURE:
             columns, rows = struct.unpack_from(">II", data, 16)
         else:
             rows, columns = struct.unpack_from(">HH", data, _jpeg_frame(data) + 3)
@@ -74,7 +74,7 @@ def _declared_shape(data: memoryview) -> tuple[int, int]:
 def _jpeg_frame(data: memoryview) -> int:
     """Where the segment that gives the size begins. As in libjpeg, stray bytes between segments pass."""
     start = 2
-    for _ in range(_MOST_SEGMENTS if data[:2] == b"\xff\xd8" else 0):
+    for _ in range(_MOST_SEGMENTS if bytes(data[:2]) == b"\xff\xd8" else 0):
         if not (marker := _JPEG_MARKER.search(data, start)):
             break
         if marker[0][1] in _JPEG_FRAMES:
