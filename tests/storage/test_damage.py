@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,14 @@ def test_one_wrong_bit_costs_one_event_and_never_changes_a_sentence(folder):
     (folder / FILE_NAME).write_bytes(content.replace(body, body[:30] + bytes([body[30] ^ 1]) + body[31:]))
     with opened(folder) as store:
         assert (waiting(store), len(store.set_aside)) == (SENT[:7] + SENT[8:], 1)
+
+
+def test_a_damaged_time_does_not_set_the_clock(tmp_path):
+    with opened(tmp_path) as store:
+        store.commit([parcel(1, made_s=7.25), parcel(2, made_s=8.25)], [], 0)
+    store.path.write_bytes(store.path.read_bytes().replace(struct.pack(">d", 8.25), struct.pack(">d", 1e300)))
+    with opened(tmp_path) as store:
+        assert (store.clock().started_s < 9, len(store.set_aside)) == (True, 1)
 
 
 def test_a_database_that_is_deleted_while_open_is_written_anew(folder):

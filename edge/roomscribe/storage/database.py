@@ -11,14 +11,12 @@ from pathlib import Path
 
 from roomscribe.errors import InputError
 from roomscribe.storage.salvage import salvage, write_notes
-from roomscribe.storage.schema import CONVERSIONS, FORMAT, PAGE_BYTES, unpack
+from roomscribe.storage.schema import ALL_TIMES, BELIEVABLE, CONVERSIONS, FORMAT, LAST_SEQ, PAGE_BYTES, unpack
 from roomscribe.storage.witness import Witness
 from roomscribe.system.files import sync_folder
 
 FILE_NAME = "events.sqlite"
 LOG_BYTES = 2**18  # then the log is merged, and written again from its start
-
-LAST_SEQ = "SELECT max(last_seq, coalesce((SELECT max(seq) FROM events), 0)) FROM facts"
 
 
 def is_damage(error: Exception) -> bool:
@@ -122,7 +120,8 @@ class Database:
             if sound and version == FORMAT:
                 for (body,) in db.execute("SELECT body FROM notes"):
                     unpack(body)
-                sound = db.execute(LAST_SEQ).fetchone()[0] >= self.witness.last_seq
+                odd_time = db.execute(f"SELECT 1 FROM {ALL_TIMES} WHERE NOT {BELIEVABLE}").fetchone()
+                sound = not odd_time and db.execute(LAST_SEQ).fetchone()[0] >= self.witness.last_seq
         except (sqlite3.DatabaseError, UnicodeError, TypeError):
             return version, False
         return version, sound

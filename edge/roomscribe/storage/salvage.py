@@ -6,9 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from roomscribe.storage.schema import CONVERSIONS, PAGE_BYTES, TABLES, Note, pack, unpack
-
-_LAST_ROW = 2**48
+from roomscribe.storage.schema import CONVERSIONS, LAST_ROW, PAGE_BYTES, TABLES, Note, pack, unpack
 
 
 def salvage(old: sqlite3.Connection, version: int, new: sqlite3.Connection) -> bool:
@@ -41,7 +39,7 @@ def _rows(db: sqlite3.Connection, table: str, columns: str) -> Iterator[list[Any
     """None where it meets damage. It passes that in growing strides, so that a ruin is soon read."""
     query = f"SELECT rowid, {columns} FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1"
     start, stride = 0, 1.0
-    while start < _LAST_ROW:
+    while start < LAST_ROW:
         try:
             if not (found := db.execute(query, (start,)).fetchone()):
                 return

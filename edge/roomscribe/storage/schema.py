@@ -8,16 +8,20 @@ from typing import NamedTuple
 
 FORMAT = 2
 PAGE_BYTES = 1024  # wears flash least: a commit writes whole pages, and smaller ones are left half empty
+LAST_ROW = 2**48  # a higher number is damage
+BELIEVABLE = "made_s BETWEEN 0 AND 1e10"  # any other time is damage too, and would set our clock
 TYPES = ("roomscribe.description", "roomscribe.alert")  # by priority
 
 # An event is written once, for both outbox and history. Its acknowledgement changes `waiting` in place.
 TABLES = f"""
 CREATE TABLE events (
-    seq INTEGER PRIMARY KEY, priority INTEGER NOT NULL CHECK (priority IN (0, 1)), made_s REAL NOT NULL,
-    body BLOB NOT NULL, incident TEXT NOT NULL, waiting INTEGER NOT NULL CHECK (waiting IN (0, 1))
+    seq INTEGER PRIMARY KEY, priority INTEGER NOT NULL CHECK (priority IN (0, 1)),
+    made_s REAL NOT NULL CHECK ({BELIEVABLE}), body BLOB NOT NULL, incident TEXT NOT NULL,
+    waiting INTEGER NOT NULL
 );
 CREATE TABLE notes (
-    kind TEXT NOT NULL, name TEXT NOT NULL, body BLOB NOT NULL, made_s REAL, PRIMARY KEY (kind, name)
+    kind TEXT NOT NULL, name TEXT NOT NULL, body BLOB NOT NULL, made_s REAL CHECK ({BELIEVABLE}),
+    PRIMARY KEY (kind, name)
 );
 CREATE TABLE facts (
     one INTEGER PRIMARY KEY, unit TEXT NOT NULL DEFAULT '', dropped INTEGER NOT NULL DEFAULT 0,
@@ -25,6 +29,9 @@ CREATE TABLE facts (
 );
 PRAGMA user_version = {FORMAT};
 """
+
+LAST_SEQ = "SELECT max(last_seq, coalesce((SELECT max(seq) FROM events), 0)) FROM facts"
+ALL_TIMES = "(SELECT made_s FROM events UNION ALL SELECT made_s FROM notes)"
 
 # By format: each table, the present table that takes its rows, and their columns there.
 # `json` and `sound` fail on a damaged body. Of two rows with one key, the first stays.

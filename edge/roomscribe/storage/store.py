@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from roomscribe.errors import InputError
-from roomscribe.storage.database import LAST_SEQ, Database, is_damage
+from roomscribe.storage.database import Database, is_damage
 from roomscribe.storage.salvage import write_notes
-from roomscribe.storage.schema import TYPES, Note, Parcel, pack, unpack
+from roomscribe.storage.schema import ALL_TIMES, LAST_SEQ, TYPES, Note, Parcel, pack, unpack
 from roomscribe.system.clock import Clock, Moment, Reading
 
 HISTORY_S = 72 * 3600
@@ -62,8 +62,9 @@ class Store:
     def clock(self) -> Clock:
         """One that goes on from the last run."""
         clock = Clock(next(map(Reading.model_validate_json, self.notes(CLOCK)), None))
-        query = "SELECT max(made_s) FROM (SELECT made_s FROM events UNION ALL SELECT made_s FROM notes)"
-        (newest_s,) = self._mending(lambda: self._db.execute(query).fetchone())
+        (newest_s,) = self._mending(
+            lambda: self._db.execute(f"SELECT max(made_s) FROM {ALL_TIMES}").fetchone()
+        )
         if newest_s is not None and newest_s >= clock.started_s:  # the reading is not in every commit
             return Clock(Reading(elapsed_s=newest_s, moment=Moment.now()))
         return clock

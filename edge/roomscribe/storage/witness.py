@@ -12,8 +12,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from roomscribe.errors import InputError
-from roomscribe.storage.schema import Note
+from roomscribe.storage.schema import LAST_ROW, Note
 from roomscribe.system.files import replacing, sync_folder
+
+_SPARE = TypeAdapter(list[tuple[str, str, str, None]])
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +30,10 @@ class Witness:
     def last_seq(self) -> int:
         """The database has reached at least this."""
         try:
-            return int(self._seq_file.read_bytes())
+            seq = int(self._seq_file.read_bytes())
         except (OSError, ValueError):
             return 0
+        return seq if 0 <= seq < LAST_ROW else 0
 
     def vouch(self, seq: int) -> None:
         """Due after the commit. It is not synced: to lag does no harm, and the kernel merges these writes."""
@@ -43,7 +46,7 @@ class Witness:
     @property
     def spare(self) -> list[Note]:
         try:
-            return TypeAdapter(list[Note]).validate_json(self._spare_file.read_bytes())
+            return [Note(*each) for each in _SPARE.validate_json(self._spare_file.read_bytes())]
         except (OSError, ValueError):
             return []
 
