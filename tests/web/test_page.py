@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 from playwright.sync_api import expect
 
 from roomscribe.frames import BONES, L_WRIST
+from roomscribe.messages.inbox import Inbox
 from roomscribe.web.files import STATIC
 from roomscribe.web.server import WebServer
 from tests.browser import browser, page  # noqa: F401
+from tests.mosquitto import until
 from tests.web.unit import LYING, STANDING, Unit, certify
 
 # ruff: noqa: F811
@@ -227,6 +230,19 @@ def test_a_question_that_is_left_open_does_not_keep_an_alert_back(page, unit, ur
     unit.see(state={"incidents": [fall]})
     expect(page.locator(".incident.open")).to_be_visible()
     expect(page.locator("#question")).to_be_hidden()
+
+
+def test_consent_is_recorded_under_the_name_that_is_typed(page, unit):
+    inbox, obeyed = Inbox(), []
+    unit.wall_s = time.time() + 3600  # its clock stands still, and commands expire by the real one
+    unit.see("private", state={"privacy": {"reason": "no_consent", "consent": False}})
+    with WebServer(unit.board, "127.0.0.1", 0, inbox=inbox) as web:
+        page.goto(web.url)
+        page.get_by_role("button", name="Record consent").click()
+        page.keyboard.press("Enter")  # not without a name
+        page.keyboard.type(" the ward's lead\n")
+        until(lambda: inbox.serve(obeyed.append) or obeyed)
+    assert [(each.command, each.by) for each in obeyed] == [("consent", "the ward's lead")]
 
 
 def test_an_open_page_follows_an_upgrade_or_a_new_language(page, unit):
