@@ -1,3 +1,3 @@
 """The Roomscribe appliance: a camera or skeletons in; sentences and alerts out."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
