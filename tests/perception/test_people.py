@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.perception.rooms import Stage, box, chair, lying, render, standing
+from roomscribe.perception.finder import Finder
+from roomscribe.perception.grid import Grid
+from roomscribe.perception.room import Room
+from roomscribe.perception.tracks import Tracker
+from tests.perception.rooms import Mount, Stage, box, chair, lying, render, standing
 
 DOOR, MIDDLE = (3.4, 3.0), (0.0, 3.0)  # the door is outside the view
 
@@ -137,6 +141,17 @@ def test_a_cat_that_jumps_off_the_table_has_not_fallen():
     stage.play(0.5, lambda t: cat(1 + t / 2, 0.75 * (1 - t)))
     stage.play(2, lambda t: cat(1.5 + t / 2, 0))
     assert not stage.wait(5, cat(2, 0)).people
+
+
+@pytest.mark.parametrize(("thing", "tracks"), [([box(*MIDDLE, 0.4, 0.3, 0.45)], 0), (lying(*MIDDLE), 1)])
+def test_the_networks_cannot_make_a_fallen_person_of_a_rucksack(thing, tracks):
+    depth_mm = render(Mount(), thing, np.random.default_rng(0))
+    room = Room(Grid(Mount().camera, depth_mm.shape), Tracker(), Finder())
+    room.look(room.grid.sample(depth_mm), None, 0.0)
+    all_ = room.view.blob(np.flatnonzero(room.view.depth))
+    x, y, z = all_.points.T
+    room.reveal(all_.cells[(y > 0.06) & (abs(x) < 1) & (abs(z - 3) < 1)])
+    assert len(room.tracker.tracks) == tracks
 
 
 def test_two_people_pass_each_other():

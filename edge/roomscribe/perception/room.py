@@ -27,6 +27,7 @@ _MOVING_OVER_S = 0.25  # movement is measured against a look at least this old, 
 _SETTLES_S = 2.0  # at most, after a knock
 _MAX_BLOB_M2 = 4.0  # larger than any group of people
 _MAX_BLOBS = 40
+_CURLED_M = 0.6  # no adult on the floor is shorter
 _SEAT_M = 0.35  # from a seated body's middle, along the floor
 _HAIR_CELLS = 8  # a head's height at 4 m
 
@@ -111,8 +112,10 @@ class Room:
     def reveal(self, cells: Array) -> None:
         """Takes a body out of the background, where it has been from the start or has sunk into a sofa."""
         assert self.view is not None
-        self._background.lift(cells, self.view.depth)
-        self.tracker.notice(self.view.blob(cells), self._now_s)
+        body = self.view.blob(cells)
+        if not body.down or body.length_m > _CURLED_M:  # the networks see bodies in rucksacks too
+            self._background.lift(cells, self.view.depth)
+            self.tracker.notice(body, self._now_s)
 
     def _shows_room(self, depth: Array, before: Array) -> bool:
         in_range = int((depth > _NEAREST_M).sum())
