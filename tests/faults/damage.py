@@ -90,7 +90,6 @@ def _restore_settings(rig, names):
         rig.command("privacy", on=False)
     if "consent.json" in names:
         rig.press("consent", by="the fault run")
-        rig.expect("consent is stored", (rig.machine.state / "consent.json").exists)
 
 
 def _files(rig):

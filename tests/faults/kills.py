@@ -52,7 +52,7 @@ def after_a_privacy_command(rig):
     rig.start()
     rig.expect_room("private", "watching")
     assert rig.frames == 0, "it reads frames, though privacy was switched on"
-    rig.command("privacy", on=False)
+    rig.command("privacy", then_kill=True, on=False)
 
 
 STORIES = [

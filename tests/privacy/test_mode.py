@@ -140,6 +140,8 @@ def test_privacy_is_confirmed_only_when_it_is_stored_or_the_disk_is_blamed(tmp_p
         ward.obey(SetPrivacy(command="privacy", on=True))
         assert opened(tmp_path).mode.reason == (None if hangs else "privacy_mode")
         assert ("does not answer" in unit.fault) == hangs
+        ward.obey(SetPrivacy(command="privacy", on=False))
+        assert opened(tmp_path).mode.reason is None
         disk.set()
     assert unit.fault == ""
 

@@ -36,7 +36,7 @@ class Ward:
         return news
 
     def obey(self, command: commands.Command) -> None:
-        """Raises Refused. When it returns, a camera that had to stop has stopped, also past a restart."""
+        """Raises Refused. When it returns, a camera that had to stop has stopped, and privacy is stored."""
         match command:
             case commands.Acknowledge(incident=key):
                 self._expect(key)
@@ -57,8 +57,7 @@ class Ward:
             case commands.CheckForModel():
                 self._keeper.check_now()
         self._apply_privacy()
-        if self.mode.reason:  # so no frame has to wait
-            self._privacy.wait_for_disk()
+        self._privacy.wait_for_disk()
 
     def _expect(self, key: str) -> None:
         if all(case.incident.incident != key for case in self._lookout.care_state.cases):
