@@ -47,6 +47,7 @@ FILES="\
 755 board/roomscribe.sh     /usr/local/bin/roomscribe
 755 board/identity.sh       /opt/roomscribe/libexec/identity.sh
 755 board/display-cookie.sh /opt/roomscribe/libexec/display-cookie.sh
+755 board/lazytime.sh       /opt/roomscribe/libexec/lazytime.sh
 644 board/configure.py      /opt/roomscribe/libexec/configure.py"
 
 fail() {

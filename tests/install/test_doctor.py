@@ -102,6 +102,15 @@ def test_the_disk(tmp_path, monkeypatch, free_mb, said):
     assert "cannot write" in troubles(board.disk(tmp_path / "timedatectl/state"))
 
 
+@pytest.mark.parametrize(("options", "said"), [("rw,relatime", "warn"), ("rw,relatime,lazytime", "")])
+def test_an_installed_units_disk_should_have_lazytime(tmp_path, monkeypatch, options, said):
+    (tmp_path / "findmnt").write_text(f"#!/bin/sh\necho {options}\n")
+    (tmp_path / "findmnt").chmod(0o755)
+    assert troubles(board.wear(tmp_path)) == ""
+    monkeypatch.setattr(board, "INSTALLED_STATE", tmp_path)
+    assert troubles(board.wear(tmp_path))[:4] == said
+
+
 def test_consent_and_what_the_daemon_says_of_its_camera(tmp_path, monkeypatch):
     settings = load_settings(None, {"source": "kinect", "state_dir": tmp_path})
     assert "roomscribe consent --by" in troubles(service.consent(settings))

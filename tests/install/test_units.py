@@ -23,6 +23,7 @@ def verify(root, unit, edit=lambda text: text):
         "opt/roomscribe/current/bin/roomscribe",
         "opt/roomscribe/libexec/identity.sh",
         "opt/roomscribe/libexec/display-cookie.sh",
+        "opt/roomscribe/libexec/lazytime.sh",
         "usr/lib/xorg/Xorg",
         "usr/bin/systemctl",
     ):

@@ -18,6 +18,7 @@ USB_3_MBIT_S = 5000
 USB_MEMORY_MB = 128
 FULL_MB, LOW_MB = 100, 1000  # free on the disk
 EARLIEST = "2027-01-01"  # no clock can be right that is older than this software
+INSTALLED_STATE = Path("/var/lib/roomscribe")
 _SERVICE_SWAP = "sys/fs/cgroup/system.slice/roomscribe.service/memory.swap.max"
 _AGAIN = "run firmware_config/install.sh again, then reboot"
 
@@ -120,6 +121,13 @@ def disk(folder: Path) -> Iterator[Finding]:
             f"{aside[0]} holds the records of the board that this disk was copied from",
             "unless this board replaces that one, remove it and /etc/roomscribe/credentials.set-aside-*",
         )
+
+
+def wear(folder: Path) -> Iterator[Finding]:
+    if folder == INSTALLED_STATE and folder.exists():
+        question = ["findmnt", "--noheadings", "--output=OPTIONS", f"--target={folder}"]
+        if b"lazytime" not in subprocess.run(question, capture_output=True, timeout=10).stdout:
+            yield warn("its file system lacks lazytime, so each event wears the flash more", _AGAIN)
 
 
 def swap(root: Path) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from roomscribe.config import Settings, load_settings
@@ -60,7 +61,7 @@ def _checks(settings: Settings, root: Path) -> dict[str, Iterable[Finding]]:
             for name, check in of_camera.items()
         },
         "clock": board.clock(),
-        "disk": board.disk(settings.state_folder),
+        "disk": chain(board.disk(settings.state_folder), board.wear(settings.state_folder)),
         "broker": service.broker(settings, patient),
         "tls": service.certificates(settings),
         "updates": models.updates(settings, patient),
