@@ -53,7 +53,8 @@ def flags(roster, seconds):
         ({"replay": True}, ["rehearsal"]),
         ({"made_s": -3600}, ["clock"]),
         ({"availability": "offline", "incidents": [incident()]}, ["incident", "offline"]),
-        ({"availability": ""}, ["unknown"]),
+        ({"availability": ""}, ["offline"]),
+        ({"availability": "?"}, ["unknown"]),
     ],
 )
 def test_what_needs_attention(changes, expected):

@@ -100,7 +100,7 @@ BAD = {
     "other answers": (signing(lambda: scaled(WEIGHTS, 1.2)), "known answers: the classifier"),
     "no numbers, and no answers": (
         signing(lambda: scaled(WEIGHTS, np.nan), without=FOLDER),
-        "when it is run",
+        "must hold numbers",
     ),
 }
 

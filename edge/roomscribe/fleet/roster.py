@@ -111,7 +111,7 @@ class Unit:
         """What the unit sees, if that can be believed; else `missing`, `offline`, `unknown` or `silent`."""
         if not (self.availability or self.report or self.unreadable):
             return "missing"
-        if self.availability == "offline":
+        if self.availability == "offline" or (self.report and not self.availability):  # `online` expires
             return "offline"
         if self.availability != "online" or self.unreadable or not self.report:
             return "unknown"

@@ -9,11 +9,11 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import logging
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from roomscribe.archives import DAMAGE, open_archive
 from roomscribe.bundle import Bundle
 from roomscribe.errors import InputError
 from roomscribe.system.files import drafts_of, reading, save_state, sync_folder
@@ -54,7 +54,7 @@ class Slots:
     def holds(self, model: Model | None, folder: str) -> bool:
         """`Bundle.has`, without unpacking."""
         path = self._path(model) if model else self._fallback
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        with suppress(OSError, *DAMAGE), path.open("rb") as file, open_archive(file) as archive:
             return f"{folder}/settings.json" in archive.namelist()
         return False
 
