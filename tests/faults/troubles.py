@@ -85,12 +85,13 @@ def _fail_at_the_start(rig, spoil):
 
 
 def _expect_an_alert(rig):
-    def tests():
-        return sum(alert["data"]["test"] for alert in rig.observer.heard("alerts"))
-
-    before = tests()
+    before = _test_alerts(rig)
     rig.command("test_alert")
-    rig.expect("an alert gets through", lambda: tests() > before)
+    rig.expect("an alert gets through", lambda: _test_alerts(rig) > before)
+
+
+def _test_alerts(rig):
+    return len({alert["id"] for alert in rig.observer.heard("alerts") if alert["data"]["test"]})
 
 
 def it_boots_in_1970_and_its_clock_jumps(rig):
@@ -114,10 +115,10 @@ def it_boots_in_1970_and_its_clock_jumps(rig):
     rig.machine.set_clock(1e9)
     expect_year("2001")
     if rig.patient:
-        before = len(rig.observer.heard("alerts"))
-        rig.command("test_alert")
+        _expect_an_alert(rig)
+        before = _test_alerts(rig)
         rig.machine.set_clock(1e9 - 400 * DAY_S)
-        rig.expect("an alert is repeated", lambda: len(rig.observer.heard("alerts")) > before + 2)
+        rig.expect("an alert is repeated", lambda: _test_alerts(rig) > before)
     rig.settle()
 
     rig.command("privacy", on=True, minutes=240)
