@@ -9,9 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomscribe import frames as joint
-from roomscribe.frames import JOINTS, Array, Skeletons
-from roomscribe.frames import length as length
-from roomscribe.frames import unit as unit
+from roomscribe.frames import JOINTS, Array, Skeletons, length, unit
 
 RATE_HZ = 15
 MAX_GAP_S = 1.0  # a shorter gap between frames is bridged

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from roomscribe.care.incidents import CareState
+from roomscribe.care.memory import CareState
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description
 from roomscribe.pipeline import Pipeline
@@ -22,7 +22,7 @@ def describe(pipeline: Pipeline, recording: str, whole: bool = False) -> Iterato
     """As the daemon would, without repeats. An InputError halfway first closes the open segment."""
     pipeline.restart(as_text(recording))
     pipeline.restore(CareState())
-    path, skipped, sees_floor = Path(recording), Skipped(), True
+    path, skipped, last = Path(recording), Skipped(), pipeline.state
     if whole:
         yield pipeline.describe_whole(
             read_captures(path, skipped) if holds_images(path) else load_skeletons(path)
@@ -34,13 +34,15 @@ def describe(pipeline: Pipeline, recording: str, whole: bool = False) -> Iterato
         except InputError:
             yield from filter(_is_first, pipeline.finish())
             raise
-        sees_floor = pipeline.state.floor_found
+        last = pipeline.state
         yield from filter(_is_first, pipeline.finish())
     if skipped.count:
         log.warning("%s: bad images skipped in all: %d", recording, skipped.count)
     if not pipeline.state.describing:
         log.warning("%s: %s", recording, NOT_DESCRIBING)
-    if not sees_floor:
+    if not last.floor_clear:
+        log.warning("%s: something lies on the floor that cannot be told from a person", recording)
+    if not last.floor_found:
         log.warning("%s: no floor was found, so nobody can be seen to fall", recording)
 
 
