@@ -35,7 +35,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 def _on_a_unit(bench: Bench, broker: Mosquitto) -> Iterator[Row]:
     config = "--config", bench.settings(broker)
     yield timed("roomscribe", "consent", "--by", "a form", *config).row("`consent --by`")
-    for action in (["install", STARTER], ["list"]):
+    for action in (["install", "--unsigned", STARTER], ["list"]):
         yield timed("roomscribe", "model", *config, *action).row(f"`model {action[0]}`")
     for events in (BUSY_HISTORY, 10 * BUSY_HISTORY):
         config = "--config", bench.settings(broker, bench.full_state(events))

@@ -111,9 +111,11 @@ def days(path: str, hours: int) -> Iterator[Skeletons]:
     for scene in scenes():
         for first in range(0, len(scene), 5 * rooms.FPS):
             block = scene[first : first + 5 * rooms.FPS]
-            shifted.ahead_s = max(shifted.ahead_s, now_s + block.time_s[0] - (time.monotonic() - began_s))
+            shifted.ahead_s = max(
+                shifted.ahead_s, now_s + block.time_s.item(0) - (time.monotonic() - began_s)
+            )
             yield replace(block, time_s=now_s + block.time_s)
-        now_s += scene.time_s[-1] + 1 / rooms.FPS
+        now_s += scene.time_s.item(-1) + 1 / rooms.FPS
         if now_s >= hours * HOUR_S:
             return
 

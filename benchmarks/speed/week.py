@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import sys
 import time
 from collections import Counter
@@ -31,6 +32,7 @@ _SLACK = {
     ("threads", ""): 0,
     ("state folder", "MB"): 0.1,
 }
+_PROGRESS = "hour {:.0f}: {:.1f} MB, {} descriptors, {} threads, {:.1f} MB on disk"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -53,15 +55,10 @@ def rows(bench: Bench) -> Iterator[Row]:
         while not unit.has_ended:
             samples.append(_sample(unit, state))
             if len(samples) % 60 == 0:
-                print(
-                    "hour {:.0f}: {:.1f} MB, {} descriptors, {} threads, {:.1f} MB on disk".format(
-                        *samples[-1]
-                    ),
-                    file=sys.stderr,
-                )
+                print(_PROGRESS.format(*samples[-1]), file=sys.stderr)
             time.sleep(1)
         until(lambda: not unit.stored)
-        assert "Traceback" not in unit.output, unit.output
+        assert not re.search("WARNING|ERROR", unit.output), unit.output
         assert kinds["open"], "no fall was noticed"
         used_s, peak_mb = unit.cpu_s, unit.peak_mb
 
