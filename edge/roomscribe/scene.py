@@ -35,14 +35,6 @@ class Person:
     seat_under: bool = False  # the room has a seat or a bed where they are
 
 
-@dataclass(frozen=True)
-class Departure:
-    """A track that has ended. Its number is not used again."""
-
-    last: Person
-    inside_view: bool  # it vanished behind or into something, or through a door; not over the image's edge
-
-
 class Layout(BaseModel):
     """The numbers of the 20 cm squares of floor that have something on them. People are left out."""
 
@@ -60,7 +52,7 @@ class Scene:
     fresh: bool = False  # whether this capture was looked at
     people: tuple[Person, ...] = ()
     skeletons: tuple[Skeletons, ...] = ()  # one frame each, of those whose pose is known
-    departures: tuple[Departure, ...] = ()
+    departures: tuple[int, ...] = ()  # the tracks that have ended; their numbers are not used again
     floor_found: bool = False  # False: heights are from a guessed floor, and must not be relied on
     floor_clear: bool = True  # False: something lies there that cannot be told from a person
     fault: Fault | None = None  # with a fault, `people` are the last that were seen

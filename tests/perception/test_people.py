@@ -52,21 +52,21 @@ def test_a_bed_is_higher_than_the_floor():
     assert sleeper.median_height_m > 0.55
 
 
-def test_leaving_over_the_edge_is_not_vanishing():
+def test_leaving_over_the_edge_ends_the_track():
     stage = entered()
     stage.walk(MIDDLE, DOOR)
     assert not stage.play(3).people
-    assert [departure.inside_view for departure in stage.departures] == [False]
+    assert stage.departures == [1]
     seen = [person for scene in stage.scenes for person in scene.people]
     assert all(person.top_height_m > 1 for person in seen if person.top_in_view)  # legs alone are no fall
     assert {person.posture for person in seen} <= {"standing", "unknown"}
 
 
-def test_walking_behind_a_wardrobe_ends_inside_the_view():
+def test_walking_behind_a_wardrobe_ends_the_track():
     stage = entered(furniture=[box(-1.0, 2.3, 1.2, 0.4, 2.1)])
     stage.walk(MIDDLE, (-1.3, 3.0))
     assert not stage.play(3, standing(-1.3, 3.0)).people
-    assert [departure.inside_view for departure in stage.departures] == [True]
+    assert stage.departures == [1]
 
 
 def test_whoever_sinks_behind_a_bed_is_kept_and_known_again():

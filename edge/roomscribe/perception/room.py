@@ -16,7 +16,6 @@ from roomscribe.perception.floor import Floor, degrees_between, find_floor
 from roomscribe.perception.grid import Grid, grown, solid, surfaces, tolerance
 from roomscribe.perception.plan import outline
 from roomscribe.perception.tracks import SLIVER_M2, TOUCH_M, Tracker
-from roomscribe.scene import Departure
 
 FROZEN_S = 5.0  # a live sensor's noise never repeats, however still the room is
 COVERED_S = 1.0
@@ -48,8 +47,8 @@ class Room:
         self._interrupted = False
         self._in_range = 0  # cells that had depth at the survey
 
-    def look(self, depth: Array, up: Array | None, now_s: float) -> list[Departure] | None:
-        """Updates the tracks, and returns those that ended. None if this image is of no use."""
+    def look(self, depth: Array, up: Array | None, now_s: float) -> list[int] | None:
+        """Updates the tracks, and returns the numbers that ended. None if this image is of no use."""
         before, elapsed_s = self._before, min(now_s - self._now_s, 1.0)
         self._before, self._now_s = depth, now_s
         if not self._shows_room(depth, before):

@@ -12,7 +12,7 @@ import numpy as np
 
 from roomscribe.frames import Array
 from roomscribe.perception.blobs import STANDING_M, Blob, View, distances
-from roomscribe.scene import Departure, Person
+from roomscribe.scene import Person
 
 MAX_PEOPLE, MAX_THINGS = 6, 12
 TOUCH_M = 0.25  # pieces of one body lie this close to each other, and to where it just was
@@ -119,13 +119,13 @@ class Tracker:
         if not track.person:
             self._admit(track, view)
 
-    def retire(self, now_s: float) -> tuple[list[Departure], list[Array]]:
+    def retire(self, now_s: float) -> tuple[list[int], list[Array]]:
         """Ends the tracks that are over. Returns who has gone, and the cells that are furniture."""
         over = [track for track in self.tracks if _is_over(track, now_s) or self._is_double(track, now_s)]
         self.tracks = [track for track in self.tracks if track not in over]
         for track in over:
             track.parent = None  # or a line of ended tracks could grow for ever
-        departures = [Departure(t.person, not t.person.cut_by_edge) for t in over if t.person]
+        departures = [t.person.person for t in over if t.person]
         return departures, [track.cells for track in over if now_s - track.moved_s > THING_RESTS_S]
 
     def _update(self, track: Track, view: View, body: list[Blob], now_s: float) -> None:

@@ -151,8 +151,8 @@ def record(
                     recheck_s = capture.time_s + SAVE_EVERY_S
                 scene = observer.see(capture)
                 take.add(scene.time_s, scene.skeletons)
-                for departure in scene.departures:
-                    observer.forget(departure.last.person)
+                for person in scene.departures:
+                    observer.forget(person)
     finally:
         take.save()
         for track in take.tracks.values():
