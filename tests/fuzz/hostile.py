@@ -184,6 +184,7 @@ CASES = {
     "nested-json": Case("frames", changed("camera.json", lambda _: NESTED), "recursion limit"),
     "huge-mkv-picture": Case("mkv", changed("a.mkv", huge_jpeg)),  # it is skipped
     "huge-mkv-track": Case("mkv", changed("a.mkv", with_wide_depth), "no depth mode"),
+    "huge-sensor": Case("calibration", swapped("calibration.json", b"3072", b"9" * 400), "SensorHeight"),
     "bundle-bomb": Case("bundle", changed("a.bundle", bomb("MODEL_CARD.md", b"")), "256 MiB"),
     "lying-bomb": Case("bundle", changed("a.bundle", bomb("MODEL_CARD.md", b"", declared=9)), "damaged"),
     "many-members": Case(

@@ -75,8 +75,8 @@ class _Camera(_Json):
     Purpose: str
     Intrinsics: _Intrinsics
     Rt: _Rt
-    SensorWidth: int = Field(gt=0)
-    SensorHeight: int = Field(gt=0)
+    SensorWidth: int = Field(ge=100, le=10_000)
+    SensorHeight: int = Field(ge=100, le=10_000)
 
 
 class _InertialSensor(_Json):
