@@ -108,7 +108,7 @@ class Privacy:
 
     def _store(self) -> None:
         tried, failure = self._tried, ""
-        for step in (lambda: self._file.keep(self._chosen()), self._follow_consent):
+        for step in (self._keep_mode, self._follow_consent):
             try:
                 step()
             except InputError as error:
@@ -117,6 +117,9 @@ class Privacy:
             log.error("%s", failure)
         self._failure = failure
         tried.set()
+
+    def _keep_mode(self) -> None:
+        self._file.keep(self._chosen())
 
     def _follow_consent(self) -> None:
         if change := self._consent_change:
