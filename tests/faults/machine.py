@@ -34,7 +34,7 @@ class Machine:
                 "LD_PRELOAD": library("faketime/libfaketimeMT.so.1"),
                 "FAKETIME_TIMESTAMP_FILE": self._clock,
                 "FAKETIME_CACHE_DURATION": 1,
-                "FAKETIME_FORCE_MONOTONIC_FIX": 0,  # it would break the timeout by which threads share the GIL
+                "FAKETIME_FORCE_MONOTONIC_FIX": 0,  # it breaks the timeout by which threads share the GIL
                 "FAKETIME_DONT_FAKE_MONOTONIC": 1,
                 "NO_FAKE_STAT": 1,
                 "PYTHONPATH": os.pathsep.join(
