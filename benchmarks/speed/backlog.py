@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Iterator
+from datetime import datetime
 
 from benchmarks.results import Row
 from benchmarks.speed.bench import BUSY_HISTORY, PATIENCE_S, UNIT, Bench
@@ -33,17 +35,16 @@ def _drain(bench: Bench, count: int, peer: tuple[str, float]) -> Iterator[Row]:
         until(lambda: not unit.stored and _on("descriptions", heard)[count - 1 :], PATIENCE_S)
         peak_mb = unit.peak_mb
 
-    events, (command,), (alert, *_) = (_on(name, heard) for name in ("descriptions", "command", "alerts"))
+    events, alert = _on("descriptions", heard), _on("alerts", heard)[0]
     assert len({json.loads(event.payload)["id"] for event in events}) >= count
     rate = count / (events[count - 1].timestamp - events[0].timestamp)
     yield Row(f"Draining {count:,} events ({peak_mb:.0f} MB)", rate, "events/s", peer, at_least=1000)
-    waiting = [event for event in events[:count] if event.timestamp > command.timestamp]
-    ahead = sum(event.timestamp < alert.timestamp for event in waiting)
-    wait_ms = 1e3 * (alert.timestamp - command.timestamp)
-    measure = (
-        f"A live alert's place among the {len(waiting):,} still to come ({wait_ms:.0f} ms from its command)"
-    )
-    yield Row(measure, ahead + 1, "", at_most=1000)
+    made = datetime.fromisoformat(json.loads(alert.payload)["time"].replace("Z", "+00:00"))
+    raised_s = made.timestamp() - time.time() + time.monotonic()  # paho stamps arrivals with that clock
+    waiting = [event for event in events[:count] if event.timestamp > raised_s]
+    place = 1 + sum(event.timestamp < alert.timestamp for event in waiting)
+    measure = f"A live alert meanwhile, to the subscriber (place {place} among {len(waiting):,} to come)"
+    yield Row(measure, 1e3 * (alert.timestamp - raised_s), "ms", at_most=50)
 
 
 def _on(name: str, messages: list) -> list:
