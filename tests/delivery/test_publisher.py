@@ -99,6 +99,22 @@ def test_a_broker_that_hangs_gets_one_window_and_later_everything(broker, outbox
     until(lambda: set(ids(heard)) == set(sent))
 
 
+def test_a_broker_that_hangs_at_the_login_is_not_taken_for_an_old_one(broker, monkeypatch):
+    monkeypatch.setattr(connection, "LOGIN_TIMEOUT_S", 2.0)
+    broker.start().process.send_signal(signal.SIGSTOP)
+    login, real = Login(BrokerSettings(url=broker.url)), Login.client
+
+    def client(self, name, version):
+        if version != "5":
+            broker.process.send_signal(signal.SIGCONT)
+        return real(self, name, version)
+
+    monkeypatch.setattr(Login, "client", client)
+    link = login.connect("test")
+    link.leave()
+    assert link.version == "5"
+
+
 def test_an_exception_in_a_callback_is_reported_and_survived(broker, outbox, publish, monkeypatch, caplog):
     heard = broker.start().subscribe()
     with monkeypatch.context() as patch:

@@ -260,7 +260,7 @@ def _state_files():
             "power_cuts": 1,
             "rejected": [{"model": model, "reason": ""}],
         },
-        "incidents.json": [["care", "", "{}", None]],
+        "incidents.json": {"care": ["{}"]},
         "events.sqlite": "ruined, so that the spare incidents are read",
         "events.seq": "7\n",
     }

@@ -35,7 +35,7 @@ def opened(unit):
 
 
 def history(store):
-    return [json.loads(body) for _, body in store.history(99)]
+    return [json.loads(each.body) for each in store.history(99)]
 
 
 def as_stored(events):

@@ -3,7 +3,7 @@
 import json
 
 from roomscribe.bundle import Bundle
-from roomscribe.care.incidents import CareState
+from roomscribe.care.memory import CareState
 from roomscribe.care.wording import Wording
 from roomscribe.config import load_settings
 from roomscribe.delivery.outbox import Outbox

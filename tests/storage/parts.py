@@ -13,4 +13,4 @@ def parcel(seq, priority=0, made_s=0.0, body=None):
 
 
 def history(store):
-    return [body for _, body in store.history(9999)]
+    return [each.body for each in store.history(9999)]

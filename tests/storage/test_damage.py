@@ -5,14 +5,14 @@ import itertools
 import os
 import random
 import shutil
-import struct
+import types
 from pathlib import Path
 
 import pytest
 
 from roomscribe.storage import database
 from roomscribe.storage.database import FILE_NAME
-from roomscribe.storage.schema import Note, pack
+from roomscribe.storage.schema import PAGE_BYTES, Note, pack
 from roomscribe.storage.store import HISTORY_S
 from tests.storage.parts import opened, parcel
 
@@ -95,12 +95,47 @@ def test_one_wrong_bit_costs_one_event_and_never_changes_a_sentence(folder):
         assert (waiting(store), len(store.set_aside)) == (SENT[:7] + SENT[8:], 1)
 
 
-def test_a_damaged_time_does_not_set_the_clock(tmp_path):
+def test_no_wrong_bit_in_a_row_or_an_index_goes_unnoticed(tmp_path):
+    sent = [parcel(1, made_s=7.25), parcel(2, 1, 8.25)._replace(incident="abc"), parcel(3, made_s=9.25)]
+    with opened(tmp_path / "whole") as store:
+        store.commit(sent, [], 0, [CARE])
+    content = store.path.read_bytes()
+    used = [place for place in range(PAGE_BYTES, len(content)) if any(content[place - 1 : place + 2])]
+    for place in random.Random(0).sample(used, 80):
+        file = shutil.copytree(tmp_path / "whole", tmp_path / str(place)) / FILE_NAME
+        file.write_bytes(content[:place] + bytes([content[place] ^ 1 << place % 8]) + content[place + 1 :])
+        with opened(file.parent) as store:
+            kept = sorted(waiting(store) + store.waiting(1, 0, 9))
+            assert kept == sent or (set(kept) <= set(sent) and store.set_aside)
+            assert (store.notes("care"), store.clock().started_s < 10) == ([CARE.body], True)
+
+
+def test_a_year_old_unit_loses_no_more_than_a_new_one(tmp_path):
+    sent = [each._replace(seq=2_000_000 + each.seq) for each in SENT]
     with opened(tmp_path) as store:
-        store.commit([parcel(1, made_s=7.25), parcel(2, made_s=8.25)], [], 0)
-    store.path.write_bytes(store.path.read_bytes().replace(struct.pack(">d", 8.25), struct.pack(">d", 1e300)))
+        store.commit(sent, [], 0)
+    store.path.write_bytes(store.path.read_bytes().replace(body := pack(sent[0].body), bytes(len(body))))
     with opened(tmp_path) as store:
-        assert (store.clock().started_s < 9, len(store.set_aside)) == (True, 1)
+        assert waiting(store) == sent[1:]
+
+
+def test_damage_on_a_full_disk_holds_up_neither_the_start_nor_the_backlog(folder, monkeypatch):
+    file, body = folder / FILE_NAME, pack(SENT[0].body)
+    file.write_bytes(file.read_bytes().replace(body, bytes(len(body))))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: types.SimpleNamespace(free=0))
+    with opened(folder) as store:
+        assert waiting(store) == SENT[1:]
+        with pytest.raises(OSError, match="No space"):
+            store.commit([parcel(401)], [], 0)
+
+
+def test_the_log_of_a_removed_database_and_a_half_written_spare_are_swept_up(tmp_path):
+    litter = [tmp_path / "damaged-1.sqlite-wal", tmp_path / ".incidents.json.7.part"]
+    for file in litter:
+        file.write_text("a person falls")
+    with opened(tmp_path) as store:
+        store.sweep(0)
+    assert not any(file.exists() for file in litter)
 
 
 def test_a_database_that_is_deleted_while_open_is_written_anew(folder):
@@ -120,7 +155,7 @@ def test_what_was_set_aside_stays_as_long_as_the_history(folder):
 
 
 def test_a_disk_that_cannot_be_written_is_read_and_used_again_when_it_can(folder, monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
     before = {file: file.read_bytes() for file in folder.iterdir()}

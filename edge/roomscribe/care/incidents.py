@@ -9,8 +9,6 @@ from collections.abc import Callable
 from roomscribe.care.memory import CareState, Case, Waiting
 from roomscribe.events import Alert, Incident, Spot
 
-__all__ = ["CareState", "Incidents"]
-
 REPEAT_S = 30.0  # until acknowledged
 REMIND_S = 300.0  # from an acknowledgement, if nobody has got the person up
 _CRAWLED_M = 0.6  # a stored place is rewritten once it is this far out

@@ -13,6 +13,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar, cast
 
 import paho.mqtt.client as paho
@@ -68,10 +69,13 @@ class Login:
         """Prefers MQTT 5: a 3.1.1 broker acknowledges even the messages that its access rules discard."""
         if self.settings.protocol != "auto":
             return Connection(self, client_id, self.settings.protocol, will)
-        try:
+        with suppress(_NoWelcome):
             return Connection(self, client_id, "5", will)
-        except _NoWelcome:
-            return Connection(self, client_id, "3.1.1", will)
+        # It may only have hung for a while. So it gets a second chance, once it is known to answer.
+        Connection(self, client_id, "3.1.1", None).leave()
+        with suppress(_NoWelcome):
+            return Connection(self, client_id, "5", will)
+        return Connection(self, client_id, "3.1.1", will)
 
 
 class Connection(Generic[_Tag]):

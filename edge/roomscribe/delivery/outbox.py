@@ -12,8 +12,8 @@ from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from roomscribe.events import Alert, Event
-from roomscribe.storage.schema import TYPES, Note, Parcel
-from roomscribe.storage.store import CLOCK, Store
+from roomscribe.storage.schema import CLOCK, TYPES, Note, Parcel
+from roomscribe.storage.store import Store
 from roomscribe.system.worker import Worker
 
 MAX_HELD_EVENTS = 10_000  # in memory, while the disk fails; alerts may pass it
@@ -82,9 +82,9 @@ class Outbox:
 
     def history(self, limit: int, from_s: float = 0.0) -> Iterator[tuple[float, Event]]:
         """The last events with their elapsed times, oldest first. Read them before entering the context."""
-        for made_s, body in self._store.history(limit, from_s):
+        for parcel in self._store.history(limit, from_s):
             try:
-                yield made_s, Event.model_validate_json(body)
+                yield parcel.made_s, Event.model_validate_json(parcel.body)
             except ValueError:
                 log.warning("%s: skipped an unreadable event in the history", self._store.path)
 
@@ -112,14 +112,14 @@ class Outbox:
         if self._delivered.pop(oldest, None) is None:
             self._lost += 1
 
-    def due(self, limit: int, in_flight: Container[int]) -> list[Parcel]:
-        """The next events to publish."""
+    def due(self, limit: int, in_flight: Container[int], paused: Container[int] = ()) -> list[Parcel]:
+        """The next events to publish, but for those of the `paused` priorities."""
         with self._lock:
             parcels: Collection[Parcel] = self._front.values()
             if self._trouble():
                 parcels = sorted([*parcels, *self._held.values()], key=_order)
             unsent = (p for p in parcels if p.seq not in in_flight and p.seq not in self._delivered)
-            return list(itertools.islice(unsent, limit))
+            return list(itertools.islice((p for p in unsent if p.priority not in paused), limit))
 
     def is_late(self, parcel: Parcel) -> bool:
         """Whether it has waited long, or through a restart, which may have taken any time."""
@@ -165,6 +165,7 @@ class Outbox:
         if not any(faults) and (fault := self._attempt(self._sweep)):
             log.error("%s: cannot remove expired history yet: %s", self._store.path, fault)
         self._attempt(self._look_for_damage)
+        self._settle()  # any step may have mended the store
         self._busy_since_s = None
 
     def _look_for_damage(self) -> None:
@@ -202,15 +203,13 @@ class Outbox:
             delivered = [seq for seq in delivered if seq in saving or seq not in self._held]
             is_due = new or notes or lost or self._is_worth_a_write(self._delivered)
         now, last = self.clock.reading(), self._worker.stopping
-        if not (is_due or last or self._fault or self._clock_saved_s < 0):
+        is_first = self._clock_saved_s == float("-inf")  # it also shows whether the disk works
+        if not (is_due or is_first or last or self._fault):
             return
-        saves_clock = last or now.elapsed_s - self._clock_saved_s >= SAVE_CLOCK_EVERY_S
-        written = [*notes.values(), *[Note(CLOCK, "", now.model_dump_json(), None)] * saves_clock]
-        try:
-            dropped = self._store.commit(new, delivered, lost, written)
-        except Exception:
-            self._settle()
-            raise
+        written = list(notes.values())
+        if saves_clock := last or now.elapsed_s - self._clock_saved_s >= SAVE_CLOCK_EVERY_S:
+            written.append(Note(CLOCK, "", now.model_dump_json(), None))
+        dropped = self._store.commit(new, delivered, lost, written)
         if saves_clock:
             self._clock_saved_s = now.elapsed_s
         with self._lock:
@@ -227,7 +226,7 @@ class Outbox:
         dropped: Collection[int] = (),
         lost: int = 0,
     ) -> None:
-        """Brings memory in line with the disk, after a write."""
+        """Brings memory in line with the disk."""
         with self._lock:
             self._saving = ()
             for seq in saved:

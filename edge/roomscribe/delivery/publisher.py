@@ -195,13 +195,13 @@ class _Session:
 
     def send_events(self) -> None:
         in_flight = {tag.seq for tag in self._connection.in_flight.values() if isinstance(tag, Parcel)}
-        for parcel in self._outbox.due(self._connection.room, in_flight):
-            if not self._is_paused(name := EVENT_TOPICS[parcel.priority]):
-                late = self._outbox.is_late(parcel)
-                payload = f'{parcel.body.removesuffix("}")},"late":{json.dumps(late)}}}'
-                self._connection.publish(topic(self._unit, name), payload, parcel)
-                if self._assistant and (live := self._assistant.live_topic(parcel, late)):
-                    self._connection.mention(live, payload)
+        paused = {priority for priority, name in enumerate(EVENT_TOPICS) if self._is_paused(name)}
+        for parcel in self._outbox.due(self._connection.room, in_flight, paused):
+            late = self._outbox.is_late(parcel)
+            payload = f'{parcel.body.removesuffix("}")},"late":{json.dumps(late)}}}'
+            self._connection.publish(topic(self._unit, EVENT_TOPICS[parcel.priority]), payload, parcel)
+            if self._assistant and (live := self._assistant.live_topic(parcel, late)):
+                self._connection.mention(live, payload)
 
     def send_results(self, results: deque[Result]) -> None:
         while results and self._connection.room:

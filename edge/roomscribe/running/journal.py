@@ -10,15 +10,15 @@ from datetime import datetime, timezone
 from pydantic import BaseModel
 
 from roomscribe.care.diary import Diary, Tally
-from roomscribe.care.incidents import CareState
+from roomscribe.care.memory import CareState
 from roomscribe.care.summary import Handover, Shifts
 from roomscribe.care.wording import Wording
 from roomscribe.config import Settings
 from roomscribe.delivery.outbox import Outbox
 from roomscribe.errors import InputError
 from roomscribe.events import Alert, Description, Event, RoomState
-from roomscribe.storage.schema import Note
-from roomscribe.storage.store import CARE, MAX_HISTORY_EVENTS
+from roomscribe.storage.schema import CARE, Note
+from roomscribe.storage.store import MAX_HISTORY_EVENTS
 from roomscribe.web.board import Board, today
 
 PASS_EVERY_S = 1.0  # of the diary's time, while the room stays the same

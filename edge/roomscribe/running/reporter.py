@@ -21,7 +21,7 @@ from roomscribe.running.lookout import Lookout, View
 from roomscribe.sources.opening import Source
 from roomscribe.web.board import Board, Health
 
-REMAKE_EVERY_S = 10.0  # by the wall clock, so that its jumps and time zones show in the state's times
+REMAKE_EVERY_S = 10.0  # at least, so that a change of time zone shows in the state's times
 
 # Privacy that nobody chose counts as a fault of the sensor, so that a fleet's monitoring finds it.
 _UNCHOSEN = {
@@ -69,7 +69,7 @@ class Reporter:
         basis = (
             (view.room, mode.reason, mode.until_s, self.privacy.consented, sensor_fault, storage_fault),
             (outbox.dropped, health.skipped_images, self.keeper.status, self.board.model),
-            time.time() // REMAKE_EVERY_S,
+            (self.outbox.clock.wall_s(0), time.monotonic() // REMAKE_EVERY_S),
         )
         if self._state is None or basis != self._basis:
             self._basis, self._state = basis, self._make_state(view.room, mode, health)

@@ -3,49 +3,43 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from roomscribe.storage.schema import CONVERSIONS, LAST_ROW, PAGE_BYTES, TABLES, Note, pack, unpack
+from roomscribe.storage import schema
+from roomscribe.storage.schema import Note, Parcel
 
 
 def salvage(old: sqlite3.Connection, version: int, new: sqlite3.Connection) -> bool:
     """Returns whether every row could be read."""
-    new.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = OFF; {TABLES}")
-    old.create_function("pack", 1, pack)
-    old.create_function("sound", 1, lambda body: unpack(body) and body)
-    whole = True
+    new.executescript(f"PRAGMA page_size = {schema.PAGE_BYTES}; PRAGMA journal_mode = OFF; {schema.TABLES}")
+    gaps: list[str] = []
     with new:
-        for table, target, columns in CONVERSIONS.get(version, ()):
-            for row in _rows(old, table, columns):
-                if row is None:
-                    whole = False
-                else:
-                    new.execute(f"INSERT OR IGNORE INTO {target} VALUES ({','.join('?' * len(row))})", row)
-        new.execute("INSERT OR IGNORE INTO facts (one) VALUES (1)")
-    return whole
+        for table, columns in schema.EVENT_TABLES.get(version, {}).items():
+            for *parcel, waiting in _rows(old, table, columns, gaps):
+                with suppress(sqlite3.IntegrityError):  # format 1 has a waiting event in both tables
+                    schema.write_events(new, [Parcel(*parcel)], waiting)
+        for table, columns in schema.NOTE_TABLES.get(version, {}).items():
+            schema.write_notes(new, [Note(*row) for row in _rows(old, table, columns, gaps)])
+    return not gaps
 
 
-def write_notes(db: sqlite3.Connection, notes: Iterable[Note]) -> None:
-    # Not REPLACE, which would rewrite a page of the index as well.
-    db.executemany(
-        """INSERT INTO notes VALUES (?, ?, ?, ?)
-           ON CONFLICT (kind, name) DO UPDATE SET body = excluded.body, made_s = excluded.made_s""",
-        [(note.kind, note.name, pack(note.body), note.made_s) for note in notes],
-    )
-
-
-def _rows(db: sqlite3.Connection, table: str, columns: str) -> Iterator[list[Any] | None]:
-    """None where it meets damage. It passes that in growing strides, so that a ruin is soon read."""
+def _rows(db: sqlite3.Connection, table: str, columns: str, gaps: list[str]) -> Iterator[tuple[Any, ...]]:
+    """It notes damage in `gaps`, crosses it in doubling strides, and closes in on its far side."""
     query = f"SELECT rowid, {columns} FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1"
-    start, stride = 0, 1.0
-    while start < LAST_ROW:
+    start, stride = 0, 1
+    while start < schema.LAST_ROW:
         try:
-            if not (found := db.execute(query, (start,)).fetchone()):
-                return
+            found = db.execute(query, (start + stride - 1,)).fetchone()
         except (sqlite3.Error, UnicodeError):  # SQLite's message may quote the noise
-            yield None
-            start, stride = start + int(stride), 1.05 * stride
+            gaps.append(table)
+            start, stride = start + stride, 2 * stride
+            continue
+        if stride > 1:
+            stride = 1
+        elif found:
+            yield found[1:]
+            start = max(start, found[0]) + 1
         else:
-            yield list(found[1:])
-            start, stride = max(start, found[0]) + 1, 1.0
+            return

@@ -4,49 +4,51 @@ from __future__ import annotations
 
 import sqlite3
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from pydantic import BaseModel
 
 FORMAT = 2
 PAGE_BYTES = 1024  # wears flash least: a commit writes whole pages, and smaller ones are left half empty
 LAST_ROW = 2**48  # a higher number is damage
-BELIEVABLE = "made_s BETWEEN 0 AND 1e10"  # any other time is damage too, and would set our clock
 TYPES = ("roomscribe.description", "roomscribe.alert")  # by priority
+CARE, CLOCK, FACTS = "care", "clock", "facts"  # kinds of notes that stand once, and never expire
 
-# An event is written once, for both outbox and history. Its acknowledgement changes `waiting` in place.
+# An event is written once, for both outbox and history. Its acknowledgement clears `waiting` and negates
+# `seal`, in place. A seal is a checksum of the row, as SQLite's pages have none.
 TABLES = f"""
 CREATE TABLE events (
-    seq INTEGER PRIMARY KEY, priority INTEGER NOT NULL CHECK (priority IN (0, 1)),
-    made_s REAL NOT NULL CHECK ({BELIEVABLE}), body BLOB NOT NULL, incident TEXT NOT NULL,
-    waiting INTEGER NOT NULL
+    seq INTEGER PRIMARY KEY, priority INTEGER, made_s REAL, body BLOB, incident TEXT,
+    waiting INTEGER, seal INTEGER
 );
-CREATE TABLE notes (
-    kind TEXT NOT NULL, name TEXT NOT NULL, body BLOB NOT NULL, made_s REAL CHECK ({BELIEVABLE}),
-    PRIMARY KEY (kind, name)
-);
-CREATE TABLE facts (
-    one INTEGER PRIMARY KEY, unit TEXT NOT NULL DEFAULT '', dropped INTEGER NOT NULL DEFAULT 0,
-    last_seq INTEGER NOT NULL DEFAULT 0, rebuilt_s REAL NOT NULL DEFAULT 0
-);
+CREATE TABLE notes (kind TEXT, name TEXT, body BLOB, made_s REAL, seal INTEGER, PRIMARY KEY (kind, name));
 PRAGMA user_version = {FORMAT};
 """
+EVENT_IS_SOUND = """(
+    typeof(body) || typeof(incident) = 'blobtext' AND seal IS (2 * waiting - 1)
+    * seal_of(CAST(body AS BLOB), seq, priority, made_s + 0, CAST(incident AS BLOB))
+)"""
+NOTE_IS_SOUND = """(
+    typeof(body) || typeof(kind) || typeof(name) = 'blobtexttext'
+    AND seal IS seal_of(CAST(body AS BLOB), CAST(kind AS BLOB), CAST(name AS BLOB), made_s + 0)
+)"""
 
-LAST_SEQ = "SELECT max(last_seq, coalesce((SELECT max(seq) FROM events), 0)) FROM facts"
-ALL_TIMES = "(SELECT made_s FROM events UNION ALL SELECT made_s FROM notes)"
-
-# By format: each table, the present table that takes its rows, and their columns there.
-# `json` and `sound` fail on a damaged body. Of two rows with one key, the first stays.
-CONVERSIONS = {
-    1: (
-        ("outbox", "events", "seq, priority, made_s, pack(json(body)), incident, 1"),
-        ("history", "events", "seq, incident != '', made_s, pack(json(body)), incident, 0"),
-        ("notes", "notes", "kind, name, pack(json(body)), made_s"),
-        ("facts", "facts", "1, unit, dropped, 0, 0"),
-    ),
-    2: (
-        ("events", "events", "seq, priority, made_s, sound(body), incident, waiting"),
-        ("notes", "notes", "kind, name, sound(body), made_s"),
-        ("facts", "facts", "1, unit, dropped, last_seq, rebuilt_s"),
-    ),
+# By format: the tables of events and of notes, each with the columns that give a Parcel and whether it waits,
+# or a Note. `json` and `unpack` fail on a damaged body. Of two events with one seq, the first stays.
+EVENT_TABLES = {
+    1: {
+        "outbox": "seq, priority, made_s, json(body), incident, 1",
+        "history": "seq, incident != '', made_s, json(body), incident, 0",
+    },
+    2: {"events": f"seq, priority, made_s, unpack(body, {EVENT_IS_SOUND}), incident, waiting"},
+}
+NOTE_TABLES = {
+    1: {
+        "notes": "kind, name, json(body), made_s",
+        "facts": f"'{FACTS}', '', json_object('unit', unit, 'dropped', dropped), NULL",
+    },
+    2: {"notes": f"kind, name, unpack(body, {NOTE_IS_SOUND}), made_s"},
 }
 
 # zlib's preset dictionary. It is part of format 2: change one byte, and no stored body can be read.
@@ -63,8 +65,8 @@ _USUAL_TEXT = (
     b'{"motion":"lie_down"{"motion":"reach"{"motion":"squat"{"motion":"drink"{"motion":"phone"{"motion":"wave"'
     b'{"specversion":"1.0","id":"","source":"roomscribe/room-","type":"roomscribe.description","time":"20'
     b'Z","data":{"sentence":"a person ","alternatives":["a person "],"person":1,"motion":"walk",'
-    b'"object":null,"confidence":0.9,"candidates":[{"motion":"","confidence":0.0}],"routine":null,"start_s":,"end_s":'
-    b',"recording":null,"model":"starter-1"}}'
+    b'"object":null,"confidence":0.9,"candidates":[{"motion":"","confidence":0.0}],"routine":null,'
+    b'"start_s":,"end_s":,"recording":null,"model":"starter-1"}}'
 )
 
 
@@ -91,19 +93,74 @@ class Note(NamedTuple):
     made_s: float | None  # it expires with the history of that time; None: never
 
 
+class Facts(BaseModel):
+    """The note on the database itself."""
+
+    unit: str = ""
+    dropped: int = 0  # events, so far
+    last_seq: int = 0  # for when all events have expired
+    rebuilt_s: float = 0.0
+
+
+def prepared(db: sqlite3.Connection) -> sqlite3.Connection:
+    """With the functions that our queries call."""
+    db.text_factory = lambda text: text.decode(errors="replace")  # for the seal to judge
+    db.create_function("seal_of", -1, _seal_of)
+    db.create_function("unpack", 2, unpack)
+    return db
+
+
+def write_events(db: sqlite3.Connection, parcels: Iterable[Parcel], waiting: bool = True) -> None:
+    rows = []
+    for seq, priority, made_s, text, incident in parcels:
+        seal = _seal_of(body := pack(text), seq, priority, float(made_s), incident.encode())
+        rows.append((seq, priority, made_s, body, incident, waiting, seal if waiting else -seal))
+    db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def write_notes(db: sqlite3.Connection, notes: Iterable[Note]) -> None:
+    rows = []
+    for kind, name, text, made_s in notes:
+        seal = _seal_of(
+            body := pack(text), kind.encode(), name.encode(), None if made_s is None else float(made_s)
+        )
+        rows.append((kind, name, body, made_s, seal))
+    db.executemany(  # not REPLACE, which would rewrite a page of the index as well
+        """INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, name)
+           DO UPDATE SET body = excluded.body, made_s = excluded.made_s, seal = excluded.seal""",
+        rows,
+    )
+
+
+def read_notes(db: sqlite3.Connection, kind: str) -> list[str]:
+    return [
+        unpack(*row) for row in db.execute(f"SELECT body, {NOTE_IS_SOUND} FROM notes WHERE kind = ?", (kind,))
+    ]
+
+
+def read_facts(db: sqlite3.Connection) -> Facts:
+    facts = next(map(Facts.model_validate_json, read_notes(db, FACTS)), Facts())
+    facts.last_seq = max(facts.last_seq, db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0)
+    return facts
+
+
+def write_facts(db: sqlite3.Connection, facts: Facts) -> None:
+    write_notes(db, [Note(FACTS, "", facts.model_dump_json(), None)])
+
+
 def pack(text: str) -> bytes:
-    """A quarter of the size, and with a checksum, which SQLite's pages lack."""
-    packer = zlib.compressobj(wbits=12, memLevel=4, zdict=_USUAL_TEXT)
+    """An event shrinks to a quarter."""
+    packer = zlib.compressobj(wbits=-12, memLevel=4, zdict=_USUAL_TEXT)
     return packer.compress(text.encode()) + packer.flush()
 
 
-def unpack(body: bytes) -> str:
+def unpack(body: bytes, is_sound: int) -> str:
     """Raises sqlite3.DatabaseError, as any other damage does."""
-    unpacker = zlib.decompressobj(zdict=_USUAL_TEXT)
-    try:
-        text = unpacker.decompress(body)
-    except (zlib.error, TypeError) as error:
-        raise sqlite3.DatabaseError(f"a row is damaged: {error}") from error
-    if not unpacker.eof:
-        raise sqlite3.DatabaseError("a row is cut short")
-    return text.decode()
+    if not is_sound:
+        raise sqlite3.DatabaseError("a row is damaged")
+    return zlib.decompressobj(wbits=-12, zdict=_USUAL_TEXT).decompress(body).decode()
+
+
+def _seal_of(body: bytes | None, *rest: object) -> int:
+    """Always four bytes wide, with either sign."""
+    return 2**30 | zlib.crc32(body or b"", zlib.crc32(repr(rest).encode())) % 2**30

@@ -6,23 +6,27 @@ import fcntl
 import json
 import os
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from roomscribe.errors import InputError
+from roomscribe.storage import schema
 from roomscribe.storage.database import Database, is_damage
-from roomscribe.storage.salvage import write_notes
-from roomscribe.storage.schema import ALL_TIMES, LAST_SEQ, TYPES, Note, Parcel, pack, unpack
+from roomscribe.storage.schema import CARE, CLOCK, EVENT_IS_SOUND, TYPES, Note, Parcel, unpack
 from roomscribe.system.clock import Clock, Moment, Reading
 
 HISTORY_S = 72 * 3600
 MAX_HISTORY_EVENTS = 100_000
 SWEEP_EVERY_S = 3600.0  # or a tenth of the history, in time or in events, if that is less
 REBUILD_EVERY_S = 24 * 3600.0
-CARE, CLOCK, _SET_ASIDE = "care", "clock", "set_aside"  # kinds of notes
+COSTLY_S = 0.05  # of CPU. A start on the disk that fails after more is tried again only after:
+COSTLY_RETRY_S = 300.0
 
+_SET_ASIDE = "set_aside"  # a kind of note
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _Result = TypeVar("_Result")
 
@@ -42,17 +46,22 @@ class Store:
         self._swept_s, self._swept_seq = float("-inf"), 0
         self._lock, self._database = _lock(folder), Database(folder)
         self.path = self._database.path
-        self._db, self._on_disk = sqlite3.connect(":memory:", check_same_thread=False), False
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._failure: Exception | None = None  # why `_db` is only a copy in memory
+        self._retry_s = float("-inf")
         try:
-            try:
-                self._connect()
-            except (OSError, sqlite3.OperationalError):
-                self._on_disk = False
-                self._db.close()
-                self._take(self._database.in_memory())
+            self._open()
         except (InputError, OSError, ValueError, sqlite3.Error) as error:
             self.close()
             raise InputError(f"{self.path}: cannot open the outbox: {error}") from error
+
+    @property
+    def last_seq(self) -> int:
+        return self._facts.last_seq
+
+    @property
+    def dropped(self) -> int:
+        return self._facts.dropped
 
     @property
     def set_aside(self) -> list[Path]:
@@ -62,9 +71,8 @@ class Store:
     def clock(self) -> Clock:
         """One that goes on from the last run."""
         clock = Clock(next(map(Reading.model_validate_json, self.notes(CLOCK)), None))
-        (newest_s,) = self._mending(
-            lambda: self._db.execute(f"SELECT max(made_s) FROM {ALL_TIMES}").fetchone()
-        )
+        query = "SELECT max(made_s) FROM (SELECT made_s FROM events UNION ALL SELECT made_s FROM notes)"
+        (newest_s,) = self._mending(lambda: self._db.execute(query).fetchone())
         if newest_s is not None and newest_s >= clock.started_s:  # the reading is not in every commit
             return Clock(Reading(elapsed_s=newest_s, moment=Moment.now()))
         return clock
@@ -76,9 +84,9 @@ class Store:
 
         `lost` counts events that were dropped before they got here.
         """
-        if not self._on_disk:
+        if self._failure and time.monotonic() >= self._retry_s:
             self._connect()
-        if care := [note for note in notes if note.kind == CARE]:
+        if care := [note.body for note in notes if note.kind == CARE]:
             self._database.witness.keep_spare(care)
         dropped = self._mending(lambda: self._commit(new, delivered, lost, notes))
         if care or self.counts.total() > bool(new):  # not for an event that will be gone in a moment
@@ -92,33 +100,23 @@ class Store:
             self._swept_s, self._swept_seq = now_s, self.last_seq
             self._mending(lambda: self._expire(now_s, spared))
             self._database.witness.vouch(self.last_seq)
-            if now_s - self._rebuilt_s >= min(REBUILD_EVERY_S, self._keep_s):
+            if now_s - self._facts.rebuilt_s >= min(REBUILD_EVERY_S, self._keep_s):
                 self._mending(lambda: self._rebuild(now_s))
 
     def waiting(self, priority: int, after_seq: int, limit: int) -> list[Parcel]:
-        query = """SELECT seq, made_s, body, incident FROM events
-                   WHERE seq > ? AND waiting AND priority = ? ORDER BY seq LIMIT ?"""
-        return self._mending(
-            lambda: [
-                Parcel(seq, priority, made_s, unpack(body), incident)
-                for seq, made_s, body, incident in self._db.execute(query, (after_seq, priority, limit))
-            ]
+        return self._events(
+            "seq > ? AND waiting AND priority = ? ORDER BY seq LIMIT ?", after_seq, priority, limit
         )
 
-    def history(self, limit: int, from_s: float = 0.0) -> list[tuple[float, str]]:
-        """Elapsed time and JSON of the last events, oldest first. Some may be past their time."""
-        query = "SELECT made_s, body FROM events WHERE made_s >= ? ORDER BY seq DESC LIMIT ?"
-        return self._mending(
-            lambda: [(made_s, unpack(body)) for made_s, body in self._db.execute(query, (from_s, limit))]
-        )[::-1]
+    def history(self, limit: int, from_s: float = 0.0) -> list[Parcel]:
+        """The last events, oldest first. Some may be past their time."""
+        return self._events("made_s >= ? ORDER BY seq DESC LIMIT ?", from_s, limit)[::-1]
 
     def notes(self, kind: str) -> list[str]:
-        query = "SELECT body FROM notes WHERE kind = ?"
-        return self._mending(lambda: [unpack(body) for (body,) in self._db.execute(query, (kind,))])
+        return self._mending(lambda: schema.read_notes(self._db, kind))
 
     def erase(self) -> None:
         """Overwrites and removes the database, and any that was set aside. Only `close` may follow."""
-        self._db.close()
         try:
             self._database.erase()
         except OSError as error:
@@ -128,58 +126,74 @@ class Store:
         self._db.close()
         os.close(self._lock)
 
+    def _open(self) -> None:
+        self._db.close()
+        self._connect()
+        if self._failure:
+            self._take(self._database.in_memory())
+
     def _connect(self) -> None:
-        db = self._database.connect()
-        self._on_disk = True
-        self._take(db)
-        care = [Note(CARE, "", body, None) for body in self.notes(CARE)]
-        if care != self._database.witness.spare:
+        began_s = time.thread_time()
+        try:
+            self._take(self._database.connect())
+        except (OSError, sqlite3.OperationalError) as error:
+            is_costly = time.thread_time() - began_s > COSTLY_S
+            self._failure, self._retry_s = error, time.monotonic() + COSTLY_RETRY_S * is_costly
+            return
+        self._failure = None
+        if (care := schema.read_notes(self._db, CARE)) != self._database.witness.spare:
             self._database.witness.keep_spare(care)
 
     def _take(self, db: sqlite3.Connection) -> None:
         self._db.close()
-        self._db = db
+        self._db, self._facts = db, schema.read_facts(db)
         self.counts = self._count("TRUE")
-        self.last_seq: int = db.execute(LAST_SEQ).fetchone()[0]
-        self.dropped: int
-        owner, self.dropped, self._rebuilt_s = db.execute(
-            "SELECT unit, dropped, rebuilt_s FROM facts"
-        ).fetchone()
         self._droppable_from = 0  # no description before this seq is waiting
-        if owner != self._unit:
-            if owner and db.execute("SELECT 1 FROM events").fetchone():  # they would pass as this room's
+        owner, self._facts.unit = self._facts.unit, self._unit
+        self._is_claimed = owner == self._unit  # on disk
+        if owner and owner != self._unit:
+            if db.execute("SELECT 1 FROM events").fetchone():  # they would pass as this room's
                 raise InputError(
                     f"it holds events of unit {owner!r}; give {self._unit!r} its own state folder"
                 )
-            with db:
-                db.execute("UPDATE facts SET unit = ?", (self._unit,))
-                db.execute("DELETE FROM notes WHERE ? AND made_s NOT NULL", (bool(owner),))
+            with suppress(sqlite3.OperationalError), db:
+                db.execute("DELETE FROM notes WHERE made_s NOT NULL")
 
     def _mending(self, action: Callable[[], _Result]) -> _Result:
         try:
             return action()
         except sqlite3.DatabaseError as error:
-            if not (is_damage(error) and self._on_disk):
+            if self._failure or not is_damage(error):
                 raise
-        self._database.mend(self._db)
-        self._reconnect()
+        with suppress(OSError, sqlite3.OperationalError):  # then `_open` meets the same, and reads a copy
+            self._database.mend(self._db)
+        self._open()
         return action()
 
-    def _reconnect(self) -> None:
-        self._on_disk = False
-        self._db.close()
-        self._connect()
+    def _events(self, condition: str, *values: float) -> list[Parcel]:
+        query = (
+            f"SELECT seq, priority, made_s, body, {EVENT_IS_SOUND}, incident FROM events WHERE {condition}"
+        )
+        return self._mending(
+            lambda: [
+                Parcel(seq, priority, made_s, unpack(body, is_sound), incident)
+                for seq, priority, made_s, body, is_sound, incident in self._db.execute(query, values)
+            ]
+        )
 
     def _commit(
         self, new: Collection[Parcel], delivered: Collection[int], lost: int, notes: Collection[Note]
     ) -> set[int]:
+        if self._failure:
+            raise self._failure.with_traceback(None)
         if not self.path.exists():
             raise sqlite3.DatabaseError("it was deleted")
         counts, dropped = self.counts + Counter(parcel.type for parcel in new), set()
+        facts = self._facts.model_copy()
+        facts.last_seq = max([facts.last_seq, *(parcel.seq for parcel in new)])
         with self._db as db:
-            rows = [(p.seq, p.priority, p.made_s, pack(p.body), p.incident) for p in new]
-            db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, 1)", rows)
-            write_notes(db, notes)
+            schema.write_events(db, new)
+            schema.write_notes(db, notes)
             counts -= self._settle(delivered)
             if (excess := counts.total() - self._max_events) > 0:
                 query = (
@@ -187,11 +201,11 @@ class Store:
                 )
                 dropped = {seq for (seq,) in db.execute(query, (self._droppable_from, excess))}
                 counts -= self._settle(dropped)
-            if lost or dropped:
-                db.execute("UPDATE facts SET dropped = dropped + ?", (lost + len(dropped),))
-        self.counts, self._droppable_from = counts, max(dropped, default=self._droppable_from)
-        self.dropped += lost + len(dropped)
-        self.last_seq = max([self.last_seq, *(parcel.seq for parcel in new)])
+            facts.dropped += lost + len(dropped)
+            if lost or dropped or not self._is_claimed:
+                schema.write_facts(db, facts)
+        self.counts, self._facts, self._is_claimed = counts, facts, True
+        self._droppable_from = max(dropped, default=self._droppable_from)
         return dropped
 
     def _settle(self, seqs: Collection[int]) -> Counter[str]:
@@ -200,7 +214,9 @@ class Store:
             return Counter()
         listed = json.dumps(list(seqs))
         counts = self._count(f"seq {_AMONG}", listed)
-        self._db.execute(f"UPDATE events SET waiting = 0 WHERE seq {_AMONG}", (listed,))
+        self._db.execute(
+            f"UPDATE events SET waiting = 0, seal = -seal WHERE waiting AND seq {_AMONG}", (listed,)
+        )
         return counts
 
     def _count(self, condition: str, *values: object) -> Counter[str]:
@@ -210,11 +226,12 @@ class Store:
 
     def _expire(self, now_s: float, spared: Collection[str]) -> None:
         oldest_s = now_s - self._keep_s
+        self._database.tidy()
         with self._db as db:
             noted = dict(db.execute("SELECT name, made_s FROM notes WHERE kind = ?", (_SET_ASIDE,)))
             for file in self.set_aside:
                 if file.name not in noted:
-                    write_notes(db, [Note(_SET_ASIDE, file.name, "{}", now_s)])
+                    schema.write_notes(db, [Note(_SET_ASIDE, file.name, "{}", now_s)])
                 elif noted[file.name] < oldest_s:
                     self._database.shred(file)
             removed = db.execute(
@@ -223,15 +240,18 @@ class Store:
                 (oldest_s, self.last_seq - MAX_HISTORY_EVENTS, json.dumps(list(spared))),
             ).rowcount
             if removed := removed + db.execute("DELETE FROM notes WHERE made_s < ?", (oldest_s,)).rowcount:
-                db.execute("UPDATE facts SET last_seq = ?", (self.last_seq,))
+                schema.write_facts(db, self._facts)
         if removed:  # not TRUNCATE: a log that has to grow again costs the file system's own journal too
             db.execute("PRAGMA wal_checkpoint(RESTART)")
 
     def _rebuild(self, now_s: float) -> None:
+        self._facts.rebuilt_s = now_s
         with self._db as db:
-            db.execute("UPDATE facts SET rebuilt_s = ?", (now_s,))
-        self._database.rebuild(self._db)
-        self._reconnect()
+            schema.write_facts(db, self._facts)
+        try:
+            self._database.rebuild(self._db)
+        finally:
+            self._open()
 
 
 def _lock(folder: Path) -> int:

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-import json
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel
 
 from roomscribe.errors import InputError
-from roomscribe.storage.schema import LAST_ROW, Note
-from roomscribe.system.files import replacing, sync_folder
-
-_SPARE = TypeAdapter(list[tuple[str, str, str, None]])
+from roomscribe.storage.schema import LAST_ROW
+from roomscribe.system.files import create_private, drafts_of, save_state
 
 log = logging.getLogger(__name__)
+
+
+class _Spare(BaseModel):
+    care: Sequence[str]  # the bodies of those notes
 
 
 class Witness:
     """How far the events went, as SQLite drops a damaged log in silence; and the open incidents."""
 
     def __init__(self, folder: Path) -> None:
-        self.files = self._seq_file, self._spare_file = folder / "events.seq", folder / "incidents.json"
+        self._seq_file, self._spare_file = folder / "events.seq", folder / "incidents.json"
+
+    @property
+    def files(self) -> list[Path]:
+        return [self._seq_file, self._spare_file]
+
+    @property
+    def litter(self) -> list[Path]:
+        """What kills have left half written."""
+        return drafts_of(self._spare_file)
 
     @property
     def last_seq(self) -> int:
@@ -38,26 +47,23 @@ class Witness:
     def vouch(self, seq: int) -> None:
         """Due after the commit. It is not synced: to lag does no harm, and the kernel merges these writes."""
         with suppress(OSError):
-            if not self._seq_file.exists():
-                self._seq_file.touch(0o600)
+            create_private(self._seq_file)
             with self._seq_file.open("r+b") as file:
-                file.write(b"%20d\n" % seq)
+                if file.write(b"%20d\n" % seq) < self._seq_file.stat().st_size:
+                    file.truncate()
 
     @property
-    def spare(self) -> list[Note]:
+    def spare(self) -> Sequence[str]:
         try:
-            return [Note(*each) for each in _SPARE.validate_json(self._spare_file.read_bytes())]
+            return _Spare.model_validate_json(self._spare_file.read_bytes()).care
         except (OSError, ValueError):
             return []
 
-    def keep_spare(self, notes: Sequence[Note]) -> None:
+    def keep_spare(self, care: Sequence[str]) -> None:
         """Due before the commit, so that the spare is never the older one."""
         try:
-            with replacing(self._spare_file) as file:
-                os.fchmod(file.fileno(), 0o600)
-                file.write(json.dumps(notes).encode())
-            sync_folder(self._spare_file.parent)
-        except (InputError, OSError) as error:
+            save_state(self._spare_file, _Spare(care=care))
+        except InputError as error:
             log.debug("the open incidents have no spare: %s", error)
             with suppress(OSError):
                 self._spare_file.unlink()

@@ -64,14 +64,24 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
+def create_private(path: Path) -> None:
+    """An empty file for the folder's owner alone, unless there is one."""
+    with suppress(FileExistsError), path.open("xb") as file:
+        _make_private(file, path.parent)
+
+
+def _make_private(file: BinaryIO, folder: Path) -> None:
+    os.fchmod(file.fileno(), 0o600)
+    if os.geteuid() == 0:
+        os.fchown(file.fileno(), folder.stat().st_uid, -1)
+
+
 def save_state(path: Path, record: BaseModel) -> None:
     """Whole, safe from a power cut, and readable by the state folder's owner alone, even when root writes."""
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with replacing(path) as file:
-            os.fchmod(file.fileno(), 0o600)
-            if os.geteuid() == 0:
-                os.fchown(file.fileno(), path.parent.stat().st_uid, -1)
+            _make_private(file, path.parent)
             file.write(record.model_dump_json().encode())
         sync_folder(path.parent)
     except OSError as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from roomscribe.bundle import Bundle
-from roomscribe.care.incidents import CareState
+from roomscribe.care.memory import CareState
 from roomscribe.events import BACKGROUND, Description
 from roomscribe.frames import Skeletons
 from roomscribe.motion.model import MotionModel
