@@ -25,7 +25,7 @@ from roomscribe.motion.body import fit_whole
 from roomscribe.motion.follower import HOP_S, Action, Follower
 from roomscribe.motion.model import MotionModel
 from roomscribe.perception.runtime import CPU
-from roomscribe.scene import Scene
+from roomscribe.scene import Layout, Scene
 
 if TYPE_CHECKING:
     from roomscribe.perception.observer import Observer
@@ -85,6 +85,7 @@ class Pipeline:
         for person, follower in self._followers.items():
             news += self._tell(follower.finish(), person)
         if not self._blind:
+            self._keep(self._eyes.last_layout() if self._scene else None)
             self._note(self._now_s, blind=True)
         return news
 
@@ -121,9 +122,13 @@ class Pipeline:
 
     @property
     def care_state(self) -> CareState:
-        """The same object for as long as nothing in it changes."""
+        """The same object for as long as nothing in it changes.
+
+        A replay is not this room and starts over at a restart, so it adds no wait and no layout.
+        """
         care, incidents = self._care, self._watch.incidents
-        now = incidents.cases, incidents.opened, self._watch.waiting
+        waiting = self._watch.waiting(self._blind) if self._recording is None else ()
+        now = incidents.cases, incidents.opened, waiting
         if now != (care.cases, care.opened, care.waiting):
             self._care = CareState(cases=now[0], opened=now[1], waiting=now[2], layout=care.layout)
         return self._care
@@ -201,13 +206,12 @@ class Pipeline:
 
     def _see_capture(self, capture: Capture) -> News:
         if (before := self._scene) is None:
-            self._eyes.recall(self._care.layout, self._watch.missing)
+            self._eyes.recall(self._care.layout if self._recording is None else None, self._watch.missing)
         scene = self._eyes.see(capture)
         if before and not (self._blind or scene.fresh or scene.fault or before.fault):
             return []
         self._scene = scene
-        if scene.layout and scene.layout is not self._care.layout:
-            self._care = self._care.model_copy(update={"layout": scene.layout})
+        self._keep(scene.layout)
         sightings = [sight(seen, scene.floor_found) for seen in scene.people if scene.fresh]
         news = self._watch.look(scene.time_s, sightings)
         news += [item for block in scene.skeletons for item in self._follow(block)]
@@ -219,6 +223,10 @@ class Pipeline:
             self._eyes.forget(person)
         self._note(scene.time_s, blind=False)
         return news
+
+    def _keep(self, layout: Layout | None) -> None:
+        if layout and layout is not self._care.layout and self._recording is None:
+            self._care = self._care.model_copy(update={"layout": layout})
 
     def _see_off(self, person: int) -> News:
         follower = self._followers.pop(person, None)

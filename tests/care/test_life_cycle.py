@@ -31,8 +31,8 @@ def waited(pipeline, seconds):
     return [(second, alert) for second in range(1, seconds + 1) for alert in pipeline.pass_time(1.0)]
 
 
-def rebooted(pipeline):
-    again = Pipeline(starter(), "story")
+def rebooted(pipeline, recording="story"):
+    again = Pipeline(starter(), recording)
     again.restore(CareState.model_validate_json(pipeline.care_state.model_dump_json()))
     return again
 
@@ -113,11 +113,32 @@ def test_a_recording_that_ends_after_a_fall_tells_of_it_but_pages_nobody():
     ("steps", "kind"), [(FALLS, "fall"), ([(STANDING, 3), (KNEELING, 2), (LYING, 3)], "on_floor")]
 )
 def test_a_kill_within_the_wait_loses_no_alert(steps, kind):
-    pipeline = Pipeline(starter(), "story")
+    pipeline = Pipeline(starter())
     assert not alerts(pipeline.feed(acted(*steps, (LYING, 1))) + pipeline.pause())
-    pipeline = rebooted(rebooted(pipeline))
+    pipeline = rebooted(rebooted(pipeline, None), None)
     assert alerts(pipeline.pass_time(0.1)) == [(kind, "open")]
     assert not pipeline.care_state.waiting
+
+
+def test_whoever_was_last_seen_up_is_not_alerted_by_a_restart():
+    pipeline = Pipeline(starter())
+    pipeline.feed(acted(*FALLS, (LYING, 1), *GETS_UP[:-1], (STANDING, 0.3)))
+    assert pipeline.care_state.waiting
+    assert not alerts(pipeline.pause() + pipeline.pass_time(60) + rebooted(pipeline, None).pass_time(60))
+
+
+def test_a_replay_that_is_killed_within_the_wait_leaves_no_alert_for_the_next_source():
+    pipeline = Pipeline(starter(), "story")
+    pipeline.feed(acted(*FALLS, (LYING, 2)))
+    assert not rebooted(pipeline, None).pass_time(60)
+
+
+def test_a_moment_on_the_floor_is_not_stored():
+    pipeline = Pipeline(starter())
+    frames = acted((STANDING, 3), (KNEELING, 2), (FLOOR_SITTING, 2), (FLOOR_SITTING, 0.5), *GETS_UP[1:])
+    for start in range(0, len(frames), 3):
+        pipeline.feed(frames[start : start + 3])
+        assert not pipeline.care_state.waiting
 
 
 def test_failures_in_a_row_within_the_wait_lose_no_alert():

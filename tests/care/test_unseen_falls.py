@@ -8,7 +8,7 @@ from roomscribe.perception.finder import SEEN_TO_S
 from roomscribe.pipeline import Pipeline
 from tests.care.acting import alerts, starter
 from tests.care.test_depth_stories import CLOSED, DOOR, MIDDLE, OPEN, SHELF, Room, fallen, seated
-from tests.perception.rooms import box, chair, lying, standing
+from tests.perception.rooms import box, chair, lying, render, standing
 
 BED = box(0, 3.7, 2.0, 0.9, 0.5)
 FOUND = ("on_floor", "open")
@@ -43,6 +43,11 @@ def pause(room):
 
 def cover(room):
     room.play(5, fps=1, depth_mm=np.zeros((96, 128), np.uint16))
+
+
+def stop(room):
+    room.pipeline.pause()
+    reboot(room)
 
 
 @pytest.mark.parametrize("gap", [reboot, pause, cover])
@@ -92,13 +97,49 @@ def test_a_bolster_that_someone_has_stood_beside_is_furniture_from_then_on():
     assert (room.pipeline.state.room, room.news) == ("empty", [])
 
 
-def test_a_duvet_that_was_dropped_in_plain_sight_is_nothing_after_a_pause():
+@pytest.mark.parametrize("gap", [pause, stop])
+def test_a_duvet_that_was_dropped_in_plain_sight_is_nothing_after_a_gap(gap):
     room, duvet = Room(to=(0, 2)), lying(0, 3.5)
     room.walk((0, 2), (3.4, 2), duvet, speed=1.5)
     room.wait(3, duvet)
-    pause(room)
+    gap(room)
     room.wait(10, duvet)
     assert not room.news and room.pipeline.state.floor_clear
+
+
+def test_a_towel_that_is_drawn_over_the_lens_does_not_make_known_things_new():
+    room = Unit()
+    room.furniture = lying(0, 3.5)
+    room.wait(25)
+    for columns in (40, 65, 90):
+        depth_mm = render(room.mount, room.furniture, np.random.default_rng(columns))
+        depth_mm[:, :columns] = 0
+        room.play(0.5, fps=2, depth_mm=depth_mm)
+    cover(room)
+    room.wait(10)
+    assert not room.news and room.pipeline.state.floor_clear
+
+
+def test_a_moved_chair_is_stored_as_a_gap_begins_and_not_every_few_minutes():
+    room = Unit()
+    stored = room.pipeline.care_state
+    room.furniture = chair(-1, 4)
+    room.walk(DOOR, MIDDLE, speed=1.5)
+    room.wait(310, standing(*MIDDLE))
+    assert room.pipeline.care_state is stored
+    room.pipeline.pause()
+    assert room.pipeline.care_state.layout != stored.layout
+
+
+def test_a_replay_neither_goes_by_the_rooms_layout_nor_replaces_it():
+    room = Unit()
+    stored = room.pipeline.care_state
+    for things in lying(*MIDDLE), [BED]:
+        room.pipeline = Pipeline(starter(), "another room")
+        room.pipeline.restore(stored)
+        room.wait(10, things)
+        room.pipeline.pause()
+        assert not room.news and room.pipeline.care_state == stored
 
 
 def test_sitting_on_the_floor_after_a_gap_is_a_doubt():

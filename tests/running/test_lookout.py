@@ -96,7 +96,14 @@ def test_a_pipeline_that_fails_keeps_its_incidents(bundle):
 
 @pytest.mark.parametrize("interrupt", [Lookout.look_away, lambda each: each.end("stopped", goes_on=True)])
 def test_privacy_or_a_stop_does_not_talk_a_fresh_fall_away(bundle, interrupt):
-    lookout = Lookout(bundle, Source("test", [fall(60, end_s=9)], recording="night.npz"), 0)
+    lookout = Lookout(bundle, Source("test", [fall(60, end_s=9)]), 0)
     watch(lookout, "watching")
     assert [news for news in interrupt(lookout) if news.motion == "fall"] == []
     assert len(lookout.care_state.waiting) == 1
+
+
+def test_a_replay_goes_on_after_privacy_and_a_stop_ends_it_with_its_fresh_fall_told(bundle):
+    lookout = Lookout(bundle, Source("test", [fall(60, end_s=9)], recording="night.npz"), 0)
+    watch(lookout, "watching")
+    assert "fall" not in [news.motion for news in lookout.look_away()]
+    assert "fall" in [news.motion for news in lookout.end("stopped", goes_on=True)]

@@ -42,10 +42,14 @@ class Watch:
         self._ended: dict[int, Spell] = {}  # each person's last fall or incident
         self._now_s = 0.0
 
-    @property
-    def waiting(self) -> tuple[Waiting, ...]:
-        spells = (vigil.spell for vigil in self._everyone)
-        return tuple(spell.stored for spell in spells if spell and spell.stored and not spell.incident)
+    def waiting(self, blind: bool) -> tuple[Waiting, ...]:
+        """Whom a restart is to alert. While they are in view, a moment on the floor is not worth a write."""
+        return tuple(
+            spell.stored
+            for vigil in self._everyone
+            if (spell := vigil.spell) and spell.stored and not spell.incident
+            if (_outlives_track(vigil) if blind else spell.firm)
+        )
 
     @property
     def missing(self) -> list[Spot]:

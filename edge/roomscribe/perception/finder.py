@@ -21,7 +21,7 @@ from roomscribe.perception.tracks import TOUCH_M, Track
 from roomscribe.scene import Layout
 
 SEEN_TO_S = 30.0  # whoever is on their feet in the room for this long has seen what lies there
-RELEARN_S = 300.0  # the layout is written to flash
+RELEARN_S = 3600.0  # it is written to flash, and matters only after a kill: every other gap is seen to begin
 _LOOKS = 3  # after each gap, as noise may break a body up in one
 _THICK_M = 0.14, 0.38  # thicker than a mat, and lower than a seat
 _LONG_M, _PART_M = (0.9, 2.2), 0.55  # an adult, curled up or stretched out; and a trunk alone

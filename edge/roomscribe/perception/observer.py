@@ -81,6 +81,12 @@ class Observer:
         """Before the first capture: the room as it last was, and where people were down in it."""
         self._finder = Finder(layout, missing)
 
+    def last_layout(self) -> Layout | None:
+        """The room as the last look showed it. The next capture may be another process's."""
+        if self._room and self._room.view:
+            self._room.learn_layout()
+        return self._finder.layout
+
     @property
     def describing(self) -> bool:
         return self._networks is not None

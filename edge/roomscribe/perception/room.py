@@ -92,15 +92,23 @@ class Room:
         self._background.learn(depth, before, grown(claimed, 2), elapsed_s)
         self.stirred_s = max([self.stirred_s, *(track.moved_s for track in tracks)])
         if self.finder.is_due(now_s, self.stirred_s):
-            self._learn_layout()
+            self.learn_layout()
         return departures
 
     def interrupt(self) -> None:
         """Time has passed unseen, in which someone may have fallen."""
         if self.view and not self._interrupted:
-            self._learn_layout()
+            self.learn_layout()
             self.finder.look_out()
         self._interrupted = True
+
+    def learn_layout(self) -> None:
+        """From the last view, with the background in place of people and of what is half over the lens."""
+        assert self.view is not None
+        people = grown(self.view.mask(*(track.cells for track in self.tracker.people)), 2)
+        hidden = people | (self.view.depth <= _NEAREST_M)
+        depth = np.where(hidden, self._background.without_bodies(), self.view.depth)
+        self.finder.learn(replace(self.view, depth=depth), self._now_s)
 
     def admit(self, body: Blob) -> None:
         """Takes a body that lies still on the floor for a person."""
@@ -188,13 +196,6 @@ class Room:
             for shape in _free_standing(view):
                 if any(np.isin(cells, shape.cells).mean() > 0.5 for cells in slivers):
                     self._background.lift(shape.cells, view.depth)
-
-    def _learn_layout(self) -> None:
-        """From the last view, with the background in the people's place."""
-        assert self.view is not None
-        people = grown(self.view.mask(*(track.cells for track in self.tracker.people)), 2)
-        depth = np.where(people, self._background.without_bodies(), self.view.depth)
-        self.finder.learn(replace(self.view, depth=depth), self._now_s)
 
     def _find_seats(self, view: View) -> None:
         """Whoever sits hides their seat, which the background still has. Whoever kneels hides none."""

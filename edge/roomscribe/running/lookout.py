@@ -91,7 +91,8 @@ class Lookout:
         if self._feed:
             self._feed.stop()
         was_open, self._ended = not self._ended, why
-        return self.tell(Pipeline.pause if goes_on else Pipeline.finish) if was_open else []
+        live = self._source.recording is None  # a replay does not go on
+        return self.tell(Pipeline.pause if goes_on and live else Pipeline.finish) if was_open else []
 
     def look_away(self) -> list[Description | Alert]:
         """Ends a live camera's process, or halts a replay, until `look_again`. The room is `private`."""
