@@ -32,7 +32,7 @@ TIMED = (*DEFAULT, "week")
 # Modules beside this one, which print tables of their own. Some have parts too: `recognition:clips`.
 STUDIES = (
     "recognition", "language", "space", "falls", "objects", "vision_pose", "vision_depth", "vision_sentences",
-    "vision_footprint", "live_camera", "updates", "fleet",
+    "vision_footprint", "live_camera", "updates", "fleet", "readers",
 )  # fmt: skip
 
 

@@ -211,8 +211,13 @@ def _parser() -> argparse.ArgumentParser:
     doctor = add("doctor", _doctor, "check this unit, and say how to mend what is wrong")
     fleet_cli.add_commands(add, _seconds)
 
-    for subparser in (demo, describe, run, record):
-        subparser.add_argument("--bundle", type=Path, metavar="B", help="the models (default: the starter)")
+    for subparser, meaning in (
+        (demo, "the models (default: the starter)"),
+        (describe, "the models (default: the starter)"),
+        (run, "the models, unless one is installed (default: the settings', or the starter)"),
+        (record, "the models (default: the installed one, or the settings')"),
+    ):
+        subparser.add_argument("--bundle", type=Path, metavar="B", help=meaning)
     for subparser in (run, doctor, record, consent, erase):
         flag = subparser.add_argument
         flag("--config", type=Path, metavar="F", help="a TOML settings file, which flags override")

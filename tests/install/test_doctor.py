@@ -188,6 +188,7 @@ def test_a_running_daemon_is_asked_and_not_disturbed(tmp_path, launch, broker):
     heard = broker.start().subscribe()
     daemon = launch("run", "--config", config)
     until(lambda: heard.availability == "online")
+    until(lambda: Patient.of(load_settings(config)).fault("broker") == "")  # the page learns it a turn later
     logins, files = broker.log.count("New client"), set((tmp_path / "state").iterdir())
 
     result = roomscribe("doctor", env=os.environ | {"ROOMSCRIBE_CONFIG": str(config)})

@@ -123,7 +123,7 @@ def test_no_image_leaves_the_daemon(tmp_path, seeing_bundle, launch, broker):
     with contextlib.closing(sqlite3.connect(database)) as db:
         tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         cells = [cell for (table,) in tables for row in db.execute(f"SELECT * FROM {table}") for cell in row]
-    rows = "\n".join(unpack(cell) if isinstance(cell, bytes) else str(cell) for cell in cells)
+    rows = "\n".join(unpack(cell, True) if isinstance(cell, bytes) else str(cell) for cell in cells)
     assert heard.events[0]["id"] in rows
     stored, sent = (path.read_bytes() for path in notes), (message.payload for message in heard.messages)
     for data in (rows.encode(), *stored, unit.output.encode(), *answers, *sent):
