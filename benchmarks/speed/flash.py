@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from tests.mosquitto import until
 
 DAY_S = 86_400
 APART_S = DAY_S / BUSY_EVENTS_A_DAY
-REAL_EVENTS = 8
+REAL_EVENTS = int(os.environ.get("FLASH_EVENTS", "8"))  # 210 take an hour, and so meet its housekeeping
 MOST_MB = 50
 
 
@@ -38,7 +39,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         with bench.broker() as broker, bench.unit(broker, state=own, staged=source) as unit:
             until(lambda: from_start or unit.frames > 15)
             before = 0 if from_start else unit.kernel.io_counters().write_bytes
-            until(lambda: unit.has_ended, PATIENCE_S)
+            until(lambda: unit.has_ended, PATIENCE_S + turns * sleep_s)
             return unit.kernel.io_counters().write_bytes - before
 
     with ThreadPoolExecutor(3) as pool:
@@ -51,10 +52,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     peer, a_day = ("bare SQLite", bare_kb), ("bare SQLite", bare_kb * BUSY_EVENTS_A_DAY / 1e3)
     yield Row("Flash: an hour, regardless of events", still / 24e3, "kB")
     yield Row("Flash: an event", (busy - still) / BUSY_EVENTS_A_DAY / 1e3, "kB", peer)
-    yield Row(
-        f"Flash: an event in real time, {APART_S:.0f} s from the next", real / REAL_EVENTS / 1e3, "kB", peer
-    )
     yield Row(f"Flash: a day of {BUSY_EVENTS_A_DAY:,} events", busy / 1e6, "MB", a_day, at_most=MOST_MB)
+    real_mb = real / REAL_EVENTS * BUSY_EVENTS_A_DAY / 1e6
+    yield Row(
+        f"Flash: the same, from {REAL_EVENTS} events in real time", real_mb, "MB", a_day, at_most=MOST_MB
+    )
 
 
 def _sqlite_bytes(bench: Bench, count: int = 1000) -> float:

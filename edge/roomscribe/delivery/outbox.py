@@ -20,8 +20,7 @@ MAX_HELD_EVENTS = 10_000  # in memory, while the disk fails; alerts may pass it
 READ_AHEAD_EVENTS = 1000  # per priority
 LATE_AFTER_S = 10.0
 STALLED_AFTER_S = 5.0
-RETRY_S = 1.0
-SAVE_CLOCK_EVERY_S = 60.0  # at most, and only beside something else
+RETRY_S, IDLE_S = 1.0, 5.0  # between looks at the disk, while it fails and while it works
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +59,9 @@ class Outbox:
         self._fault = self._damage = ""
         self._busy_since_s: float | None = None
 
-        self._clock_saved_s = float("-inf")
+        self._has_written = False  # the first write also shows whether the disk works
         self._has_dropped = False
-        self._worker = Worker("outbox", self._step, RETRY_S)
+        self._worker = Worker("outbox", self._step, IDLE_S)
         self._look_for_damage()
 
     def __enter__(self) -> Outbox:
@@ -191,7 +190,7 @@ class Outbox:
             log.error("%s: cannot store events: %s; holding them in memory", self._store.path, fault)
         elif self._fault and not fault:
             log.info("%s: events are stored again", self._store.path)
-        self._fault = fault
+        self._fault, self._worker.every_s = fault, RETRY_S if fault else IDLE_S
 
     def _save(self) -> None:
         with self._lock:
@@ -202,16 +201,14 @@ class Outbox:
             self._saving = saving = {parcel.seq for parcel in new}
             delivered = [seq for seq in delivered if seq in saving or seq not in self._held]
             is_due = new or notes or lost or self._is_worth_a_write(self._delivered)
-        now, last = self.clock.reading(), self._worker.stopping
-        is_first = self._clock_saved_s == float("-inf")  # it also shows whether the disk works
-        if not (is_due or is_first or last or self._fault):
+        is_first_or_last = self._worker.stopping or not self._has_written
+        if not (is_due or is_first_or_last or self._fault):
             return
         written = list(notes.values())
-        if saves_clock := last or now.elapsed_s - self._clock_saved_s >= SAVE_CLOCK_EVERY_S:
-            written.append(Note(CLOCK, "", now.model_dump_json(), None))
+        if notes or is_first_or_last:  # an event alone is spared the page that this costs
+            written.append(Note(CLOCK, "", self.clock.reading().model_dump_json(), None))
         dropped = self._store.commit(new, delivered, lost, written)
-        if saves_clock:
-            self._clock_saved_s = now.elapsed_s
+        self._has_written = True
         with self._lock:
             self._notes = {key: note for key, note in self._notes.items() if note is not notes.get(key)}
         if (dropped or lost) and not self._has_dropped:

@@ -22,7 +22,6 @@ from roomscribe.storage.store import MAX_HISTORY_EVENTS
 from roomscribe.web.board import Board, today
 
 PASS_EVERY_S = 1.0  # of the diary's time, while the room stays the same
-SAVE_COUNTS_EVERY_S = 60.0  # at most; a description between two saves is counted again from the history
 REVIEW_EVERY_S = 10.0
 REVIEW_NEWS_AFTER_S = 0.1  # so that the event has left first
 HAND_OVER_EVERY_S = 60.0
@@ -46,7 +45,7 @@ class Journal:
         self._settings, self._outbox, self._board, self.wording = settings, outbox, board, wording
         self._clock = outbox.clock
         self._room = RoomState(room="blind")
-        self._passed_s = self._saved_s = self._review_due_s = self._handover_due_s = float("-inf")
+        self._passed_s = self._review_due_s = self._handover_due_s = float("-inf")
         self._saved_tally: Tally | None = None  # the last that has been written at all
         try:
             self._care = next(map(_Care.model_validate_json, outbox.notes(CARE)), _Care())
@@ -98,10 +97,10 @@ class Journal:
             for event in events:
                 self._diary.add(event.data)
                 self._board.add(event)
-            # A quiet room is written once a tally. What a power cut takes of that counts as offline.
+            # Counts are written once a tally. After a kill, descriptions are counted again from the history,
+            # and the time since the last write counts as offline.
             is_new_tally = self._diary.tallies[-1] is not self._saved_tally
-            counts_due = events and now_s - self._saved_s >= SAVE_COUNTS_EVERY_S
-            if care_changed or flush or is_new_tally or counts_due or any(isinstance(n, Alert) for n in news):
+            if care_changed or flush or is_new_tally or any(isinstance(n, Alert) for n in news):
                 self._save(events, care, now_s)
             elif events:
                 self._outbox.put(*events, spared=self._care.raised_s)
@@ -126,7 +125,7 @@ class Journal:
             )
             notes.append(Note(CARE, "", self._care.model_dump_json(), None))
         self._outbox.put(*events, notes=notes, spared=self._care.raised_s)
-        self._saved_tally, self._saved_s = self._diary.tallies[-1], now_s
+        self._saved_tally = self._diary.tallies[-1]
 
     def _review(self, now_s: float) -> None:
         history, wall_s = self._settings.history, self._clock.wall_s(now_s)

@@ -11,7 +11,7 @@ class Worker:
 
     def __init__(self, name: str, step: Callable[[], None], every_s: float) -> None:
         self.stopping = False
-        self._step, self._every_s = step, every_s
+        self._step, self.every_s = step, every_s
         self._woken = threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
@@ -31,7 +31,7 @@ class Worker:
     def _run(self) -> None:
         last = False
         while not last:
-            self._woken.wait(self._every_s)
+            self._woken.wait(self.every_s)
             self._woken.clear()
             last = self.stopping
             self._step()
