@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import fcntl
+import json
 import shutil
 import signal
 import sys
@@ -93,6 +94,7 @@ def test_an_update_during_a_replay_drops_no_frame_and_no_event(home, broker):
             until(lambda: heard.events)
             heard.client.publish("roomscribe/room-12/command", '{"command": "check_for_model"}', qos=1)
             until(lambda: heard.events[-1]["data"]["model"] == "v2")
+            until(lambda: heard.state["update"]["step"] == "probation")
             stop.set()
             until(lambda: heard.state["sensor"]["note"] == "the source has ended")
             expected = replay(Skeletons.join(played))
@@ -114,7 +116,8 @@ def test_an_update_during_a_replay_drops_no_frame_and_no_event(home, broker):
             "v2",
             True,
         )
-    assert any(b'"step":"checking"' in message.payload for message in heard.on("state"))
+    steps = {json.loads(message.payload)["update"]["step"] for message in heard.on("state")}
+    assert steps - {"idle", "probation"}  # which of the others, is up to when the state is sampled
     seeing = [b'"room":"blind"' not in message.payload for message in heard.on("state")]
     assert sum(seen for seen, _ in groupby(seeing)) == 1  # blind only before the replay and after it
 
