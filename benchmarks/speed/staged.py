@@ -61,11 +61,14 @@ def tracker(path: str, speed: float) -> Iterator[Skeletons]:
         yield frame
 
 
-def events(turns: int, each: int, apart_s: float, sleep_s: float, delivered: bool) -> Iterator[Skeletons]:
+def events(
+    turns: int, each: int, apart_s: float, sleep_s: float, delivered: bool, rushed: int = 0
+) -> Iterator[Skeletons]:
     """Someone keeps still, and every turn adds `each` real descriptions to what the pipeline says.
 
     Turns are `apart_s` apart on the unit's clock, and end in the present; only `sleep_s` of that really pass.
     Each waits until the events before it are on disk, or even `delivered`, so no two turns share a commit.
+    Before them come `rushed` more turns that do not sleep.
     """
     said, pose, steps = itertools.cycle(rooms.descriptions()), rooms.clips()[0][:1], int(sleep_s * 3) or 1
     feed, put, owed, outboxes = Pipeline.feed, Outbox.put, [], queue.SimpleQueue()
@@ -79,8 +82,10 @@ def events(turns: int, each: int, apart_s: float, sleep_s: float, delivered: boo
     Outbox.put, shifted.ahead_s = telling_put, -turns * (apart_s - sleep_s)
 
     def blocks() -> Iterator[Skeletons]:
-        for step in range(turns * steps):
-            time.sleep(sleep_s / steps)
+        for step in range((rushed + turns) * steps):
+            if rushed and step == rushed * steps:
+                print("the rush is over", flush=True)
+            time.sleep(sleep_s / steps if step >= rushed * steps else 0)
             shifted.ahead_s += (apart_s - sleep_s) / steps
             if is_due := each and step % steps == steps - 1:
                 owed.append(list(itertools.islice(said, each)))
